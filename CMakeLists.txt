@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.25)
+project(cornu VERSION 0.1.0 DESCRIPTION "Neural-network training for C++ programs" LANGUAGES C CXX)
+
+option(CORNU_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(CORNU_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(CORNU_BUILD_TOOLS "Build the cornu command and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(CORNU_WITH_LLVM "Build the code generator, which jit mode needs on the CPU" ON)
+option(CORNU_WERROR "Treat compiler warnings as errors" OFF)
+
+include(GNUInstallDirs)
+include(cmake/Targets.cmake)
+
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+
+add_library(cornu SHARED)
+add_library(cornu::cornu ALIAS cornu)
+cornu_configure(cornu)
+cornu_link_headers(cornu.h core layers trainer callbacks backends tools)
+target_compile_features(cornu PUBLIC cxx_std_20)
+target_include_directories(cornu PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
+target_link_libraries(cornu PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(cornu PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LIBRARY_OUTPUT_DIRECTORY ${CORNU_LIBRARY_DIR})
+set_source_files_properties(core/settings.cpp PROPERTIES COMPILE_DEFINITIONS CORNU_VERSION="${PROJECT_VERSION}")
+cornu_add_sources(cornu core layers trainer callbacks)
+
+# The libraries that the folders need, a file each.
+file(GLOB dependencies CONFIGURE_DEPENDS cmake/dependencies/*.cmake)
+foreach(dependency IN LISTS dependencies)
+  include(${dependency})
+endforeach()
+
+add_subdirectory(backends)
+if(CORNU_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

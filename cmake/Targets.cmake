@@ -1,0 +1,61 @@
+# How Cornu's own targets are built. Nothing here reaches a project that includes Cornu.
+
+set(CORNU_LIBRARY_DIR ${PROJECT_BINARY_DIR}/lib)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  # The time of a step is spent in the vector code, which sets its own level; -O3 elsewhere only slows the build.
+  string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  find_program(CORNU_CCACHE ccache)
+  if(CORNU_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    set(CMAKE_CXX_COMPILER_LAUNCHER ${CORNU_CCACHE})
+  endif()
+endif()
+
+# The language level and warnings of every target.
+function(cornu_configure target)
+  set_target_properties(${target} PROPERTIES
+    CXX_STANDARD 20 CXX_EXTENSIONS OFF VISIBILITY_INLINES_HIDDEN ON UNITY_BUILD_MODE GROUP)
+  # Designated initializers leave fields out on purpose. GCC 12 reports overlaps inside std::string that don't exist.
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wpedantic -Wnon-virtual-dtor -Wno-missing-field-initializers -fno-semantic-interposition
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<BOOL:${CORNU_WERROR}>:-Werror>)
+  target_link_libraries(${target} PRIVATE fmt::fmt)
+endfunction()
+
+# Adds every source under the folders. With CMAKE_UNITY_BUILD, as for the linter and the sanitizers, the sources of
+# one folder are compiled as one.
+function(cornu_add_sources target)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    target_sources(${target} PRIVATE ${sources})
+    foreach(source IN LISTS sources)
+      cmake_path(GET source PARENT_PATH parent)
+      file(RELATIVE_PATH group ${PROJECT_SOURCE_DIR} ${parent})
+      string(MAKE_C_IDENTIFIER ${group} group)
+      set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
+    endforeach()
+  endforeach()
+endfunction()
+
+# Lets a header that sits beside its source be included as <cornu/folder/name.h>.
+function(cornu_link_headers)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include/cornu)
+  foreach(entry IN LISTS ARGN)
+    file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${entry} ${PROJECT_BINARY_DIR}/include/cornu/${entry} SYMBOLIC)
+  endforeach()
+endfunction()
+
+# A module that libcornu opens at run time from its own folder.
+function(cornu_add_module name)
+  add_library(cornu-${name} MODULE)
+  cornu_configure(cornu-${name})
+  target_link_libraries(cornu-${name} PRIVATE cornu)
+  target_link_options(cornu-${name} PRIVATE LINKER:--no-undefined)
+  set_target_properties(cornu-${name} PROPERTIES
+    CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${CORNU_LIBRARY_DIR} INSTALL_RPATH $ORIGIN)
+  set_property(GLOBAL APPEND PROPERTY CORNU_MODULES cornu-${name})
+endfunction()

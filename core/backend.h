@@ -1,0 +1,68 @@
+#pragma once
+// What a backend module implements. Users choose one through settings.h.
+
+#include <cornu/core/ir/graph.h>
+#include <cornu/core/program.h>
+
+#include <memory>
+#include <span>
+#include <string>
+
+namespace cornu {
+
+/// A graph and how it meets the world. Its parameters are the inputs and then the variables. Its results are the
+/// outputs and then a new value for each variable in `updated`.
+struct Computation {
+  ir::Graph graph;
+  size_t inputs = 0;
+  /// Positions among the variables.
+  std::vector<size_t> updated;
+
+  size_t variables() const { return graph.parameters().size() - inputs; }
+  size_t outputs() const { return graph.results().size() - updated.size(); }
+};
+
+/// The memory of one run. Program has checked every size and row number.
+struct RunArguments {
+  std::span<const Tensor> inputs;
+  std::span<const Buffer> variables;
+  std::span<const Buffer> outputs;
+  Batches batches;
+};
+
+/// A compiled computation. Several threads may run it at once.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+  /// Runs the steps. A step that fails a check throws, and has written no variable.
+  virtual void run(const RunArguments& arguments) const = 0;
+  virtual ProgramStats stats() const = 0;
+  virtual std::string explain() const = 0;
+};
+
+/// A device, and the way to run graphs on it. It has no method for any one op: an eager op is a graph of one node.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+  virtual std::string name() const = 0;
+  /// One line on the device and the libraries in use.
+  virtual std::string describe() const = 0;
+  /// Why jit mode can't be used, or nothing if it can.
+  virtual std::string why_no_jit() const = 0;
+  /// Whether it runs a node that has a decomposition as it is. If not, `compile` gets the decomposition.
+  virtual bool claims(const ir::Graph& graph, const ir::Node& node) const = 0;
+  /// Takes a graph that has been through the common passes, with no StopGradient or Tie left.
+  virtual std::unique_ptr<Executable> compile(Computation computation, Mode mode, int threads) const = 0;
+};
+
+/// The backend in use, started if need be. Backends live until the process ends.
+const Backend& current_backend();
+/// The named backend, started if need be. One that is unknown or can't start is an error that says why.
+const Backend& find_backend(std::string_view name);
+/// The names that `find_backend` knows.
+std::span<const std::string_view> backend_names();
+
+}  // namespace cornu
+
+/// The one function that the module `libcornu-NAME.so` exports. It is called once, and may throw.
+extern "C" __attribute__((visibility("default"))) const cornu::Backend* cornu_create_backend();

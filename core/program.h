@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cornu/core/settings.h>
+#include <cornu/core/tree.h>
+
+#include <memory>
+#include <span>
+#include <string>
+
+namespace cornu {
+
+using TreeFunction = FunctionRef<TensorTree(const TensorTree&)>;
+
+/// Which rows of a data set a run of consecutive steps takes. The batch size is the program's own.
+struct Batches {
+  int64_t steps = 1;
+  /// Where the first batch starts: in `order` if there is one, else in the data.
+  int64_t first_row = 0;
+  /// Row numbers, as for shuffling. If empty, rows are taken as they lie, without a copy.
+  std::span<const int64_t> order = {};
+  /// Whether each step's outputs follow those of the step before in their buffers. If not, they replace them.
+  bool append_outputs = false;
+};
+
+/// What the compiler made of a program. Loop bodies and branches count once.
+struct ProgramStats {
+  int64_t loops = 0;          ///< Fused loop nests: passes over memory.
+  int64_t kernels = 0;        ///< Runs of loop nests that are dispatched as one, with no barrier or library call inside.
+  int64_t library_calls = 0;  ///< Matrix products, convolutions and other routines that are not generated.
+  int64_t stages = 0;         ///< Stretches between barriers.
+  int64_t arena_bytes = 0;    ///< Working memory for one caller.
+  bool machine_code = false;  ///< Whether the kernels were compiled, as in jit mode.
+};
+
+/// A function traced for one set of input shapes and compiled for the present backend. It is immutable, and several
+/// threads may run it at once if it writes no variable. A step that fails a check throws, and writes no variable.
+class Program {
+ public:
+  /// Traces `function` once, which changes no variable. `mode` is graph or jit.
+  Program(Mode mode, const SpecTree& inputs, TreeFunction function);
+  ~Program();
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+
+  Mode mode() const;
+  const SpecTree& inputs() const;
+  const SpecTree& outputs() const;
+  /// Whether the backend, the thread count and each Flag that the trace read are still what they were.
+  bool is_current() const;
+
+  /// Runs once, into new tensors.
+  TensorTree operator()(const TensorTree& arguments) const;
+
+  /// Runs `batches.steps` steps in one native call, and allocates nothing once warm. `data` has a tensor for each
+  /// input leaf, like that leaf but with any number of rows. `outputs` has a buffer for each output leaf.
+  void run(std::span<const Tensor> data, const Batches& batches, std::span<const Buffer> outputs) const;
+
+  ProgramStats stats() const;
+  /// The plan as text: stages, kernels, library calls and memory.
+  std::string explain() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// The programs of one function. It keeps the most recently used, and warns once if it keeps compiling.
+/// It may be used from several threads. It does not keep the function, so its owner can move.
+class ProgramCache {
+ public:
+  /// `name` says whose programs these are in the warning.
+  explicit ProgramCache(std::string name);
+  ~ProgramCache();
+  ProgramCache(ProgramCache&&) noexcept;
+  ProgramCache& operator=(ProgramCache&&) noexcept;
+
+  /// The current program for this mode and these inputs; `function` is traced if there is none.
+  /// Finding one allocates nothing.
+  std::shared_ptr<const Program> get(Mode mode, const SpecTree& inputs, TreeFunction function);
+  void clear();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// How many programs this process has compiled. Eager ops don't count.
+int64_t programs_compiled();
+
+}  // namespace cornu

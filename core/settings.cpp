@@ -1,0 +1,123 @@
+#include <cornu/core/backend.h>
+#include <cornu/core/format.h>
+#include <cornu/core/settings.h>
+
+#include <sched.h>
+
+#include <atomic>
+#include <charconv>
+#include <cstdlib>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+namespace cornu {
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+// Constant-initialised and never destroyed, so that a model in a static variable can use them at any time.
+std::atomic<const Backend*> chosen_backend = nullptr;
+std::atomic<int> chosen_mode = -1;
+std::atomic<int> chosen_threads = 0;
+std::mutex cache_mutex;
+std::string* chosen_cache = nullptr;
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+template <class F>
+auto from_environment(const char* name, F&& parse) {
+  try {
+    return parse(environment(name));
+  } catch (Error& error) {
+    if (!environment(name).empty()) error.add_subject(name);
+    throw;
+  }
+}
+
+int usable_cores() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof(cores), &cores) == 0) return CPU_COUNT(&cores);
+  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+}
+
+int parse_thread_count(std::string_view text) {
+  if (text.empty()) return usable_cores();
+  int count = 0;
+  const auto [end, problem] = std::from_chars(text.begin(), text.end(), count);
+  if (problem != std::errc() || end != text.end() || count < 1 || count > kMostThreads) {
+    fail("expected a thread count from 1 to {}, got \"{}\"", kMostThreads, text);
+  }
+  return count;
+}
+
+const Backend& select_backend(std::string_view name) { return find_backend(name == "auto" ? "cpu" : name); }
+
+}  // namespace
+
+std::string_view to_string(Mode mode) {
+  switch (mode) {
+    case Mode::Eager: return "eager";
+    case Mode::Graph: return "graph";
+    default: return "jit";
+  }
+}
+
+Mode parse_mode(std::string_view name) {
+  for (const Mode mode : {Mode::Eager, Mode::Graph, Mode::Jit}) {
+    if (name == to_string(mode)) return mode;
+  }
+  fail("unknown mode \"{}\"; expected eager, graph or jit", name);
+}
+
+Mode default_mode() {
+  if (const int mode = chosen_mode.load(); mode >= 0) return static_cast<Mode>(mode);
+  static const std::optional<Mode> given = from_environment(
+      "CORNU_MODE", [](std::string_view name) { return name.empty() ? std::nullopt : std::optional(parse_mode(name)); });
+  if (given) return *given;
+  return current_backend().why_no_jit().empty() ? Mode::Jit : Mode::Graph;
+}
+
+void set_default_mode(Mode mode) { chosen_mode = static_cast<int>(mode); }
+
+const Backend& current_backend() {
+  const Backend* backend = chosen_backend.load(std::memory_order_acquire);
+  if (backend != nullptr) return *backend;
+  const Backend* given = from_environment(
+      "CORNU_BACKEND", [](std::string_view name) { return &select_backend(name.empty() ? "cpu" : name); });
+  return chosen_backend.compare_exchange_strong(backend, given) ? *given : *backend;
+}
+
+std::string backend_name() { return current_backend().name(); }
+
+void set_backend(std::string_view name) { chosen_backend = &select_backend(name); }
+
+int thread_count() {
+  if (const int count = chosen_threads.load(); count > 0) return count;
+  static const int given = from_environment("CORNU_THREADS", parse_thread_count);
+  return given;
+}
+
+void set_thread_count(int count) { chosen_threads = parse_thread_count(std::to_string(count)); }
+
+std::string cache_directory() {
+  const std::scoped_lock lock(cache_mutex);
+  if (chosen_cache != nullptr) return *chosen_cache;
+  if (const char* given = std::getenv("CORNU_CACHE_DIR")) return given;
+  if (const auto folder = environment("XDG_CACHE_HOME"); !folder.empty()) return strformat("{}/cornu", folder);
+  if (const auto home = environment("HOME"); !home.empty()) return strformat("{}/.cache/cornu", home);
+  return {};
+}
+
+void set_cache_directory(std::string path) {
+  const std::scoped_lock lock(cache_mutex);
+  if (chosen_cache == nullptr) chosen_cache = new std::string;
+  *chosen_cache = std::move(path);
+}
+
+std::string_view version() { return CORNU_VERSION; }
+
+}  // namespace cornu

@@ -1,0 +1,32 @@
+find_package(GTest REQUIRED)
+get_property(modules GLOBAL PROPERTY CORNU_MODULES)
+
+# Tests are not optimised: they build in half the time, and the work is done in the library.
+add_library(test_support STATIC)
+cornu_configure(test_support)
+cornu_add_sources(test_support support)
+target_compile_options(test_support PUBLIC -O0)
+target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC cornu GTest::gtest GTest::gmock)
+
+# Each folder of tests is a program: tests/core/ops is test_core_ops.
+file(GLOB_RECURSE all_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+foreach(source IN LISTS all_tests)
+  cmake_path(GET source PARENT_PATH folder)
+  string(MAKE_C_IDENTIFIER test_${folder} target)
+  if(NOT TARGET ${target})
+    add_executable(${target})
+    cornu_configure(${target})
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    target_sources(${target} PRIVATE ${sources})
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${target})
+    target_link_libraries(${target} PRIVATE test_support GTest::gtest_main)
+    if(modules)
+      add_dependencies(${target} ${modules})
+    endif()
+    add_test(NAME ${folder} COMMAND ${target} --gtest_brief=1 WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(${folder} PROPERTIES ENVIRONMENT CORNU_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/code-cache)
+    # What this folder's program needs beyond that.
+    include(${folder}/needs.cmake OPTIONAL)
+  endif()
+endforeach()
