@@ -5,7 +5,8 @@
 #include <cornu/core/error.h>
 #include <cornu/core/jit.h>
 #include <cornu/core/log.h>
-#include <cornu/core/ops/control.h>
+#include <cornu/core/ops/ops.h>
+#include <cornu/core/random/random.h>
 #include <cornu/core/scope.h>
 #include <cornu/core/settings.h>
 #include <cornu/core/tensor.h>

@@ -1,0 +1,30 @@
+#pragma once
+// Ops that put tensors together, take them apart, or extend them.
+
+#include <cornu/core/ops/axes.h>
+#include <cornu/core/tensor.h>
+
+namespace cornu::ops {
+
+/// The tensors joined along an axis that they have.
+Tensor concatenate(const Tensors& xs, int64_t axis = 0);
+/// Tensors of one shape joined along a new axis.
+Tensor stack(const Tensors& x, int64_t axis = 0);
+/// x cut into a number of equal pieces, or before each of a list of ascending positions.
+Tensors split(const Tensor& x, const Sizes& indices_or_sections, int64_t axis = 0);
+/// The slices along an axis, without that axis. `num`, if given, must be their number.
+Tensors unstack(const Tensor& x, std::optional<int64_t> num = std::nullopt, int64_t axis = 0);
+
+/// How many elements go before and after, for each axis; a single pair serves all axes.
+using PadWidth = std::vector<std::pair<int64_t, int64_t>>;
+
+/// x with a border. The mode is "constant" (zeros, or the scalar `constant_values`), "reflect" (a mirror image without
+/// the edge) or "symmetric" (one with it).
+Tensor pad(const Tensor& x, const PadWidth& pad_width, const std::string& mode = "constant",
+           const Tensor& constant_values = {});
+/// Copies of the whole of x, so many along each of the last axes.
+Tensor tile(const Tensor& x, const Sizes& repeats);
+/// Each element repeated in place along an axis, by default of the flattened tensor. A list has a count for each.
+Tensor repeat(const Tensor& x, const Sizes& repeats, std::optional<int64_t> axis = std::nullopt);
+
+}  // namespace cornu::ops

@@ -1,0 +1,47 @@
+#pragma once
+// Comparisons and truth values, element by element. A number counts as true unless it is 0.
+
+#include <cornu/core/tensor.h>
+
+#include <string>
+
+namespace cornu::ops {
+
+/// x1 == x2.
+Tensor equal(const Tensor& x1, const Tensor& x2);
+/// x1 != x2.
+Tensor not_equal(const Tensor& x1, const Tensor& x2);
+/// x1 < x2.
+Tensor less(const Tensor& x1, const Tensor& x2);
+/// x1 <= x2.
+Tensor less_equal(const Tensor& x1, const Tensor& x2);
+/// x1 > x2.
+Tensor greater(const Tensor& x1, const Tensor& x2);
+/// x1 >= x2.
+Tensor greater_equal(const Tensor& x1, const Tensor& x2);
+
+/// Whether both are true.
+Tensor logical_and(const Tensor& x1, const Tensor& x2);
+/// Whether either is true.
+Tensor logical_or(const Tensor& x1, const Tensor& x2);
+/// Whether exactly one is true.
+Tensor logical_xor(const Tensor& x1, const Tensor& x2);
+/// Whether x is false.
+Tensor logical_not(const Tensor& x);
+
+/// Whether x is NaN.
+Tensor isnan(const Tensor& x);
+/// Whether x is neither infinite nor NaN.
+Tensor isfinite(const Tensor& x);
+
+/// x1 where the condition is true, and x2 elsewhere.
+Tensor where(const Tensor& condition, const Tensor& x1, const Tensor& x2);
+
+/// The same value, through which no gradient flows.
+Tensor stop_gradient(const Tensor& variable);
+
+/// Throws an ArgumentError at the first false in `ok`, when the step runs; a compiled step then changes no variable.
+/// "{}" in the message becomes the element of `value` at that place. The two broadcast together.
+void check(const Tensor& ok, const Tensor& value, std::string message);
+
+}  // namespace cornu::ops
