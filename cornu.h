@@ -12,3 +12,4 @@
 #include <cornu/core/tensor.h>
 #include <cornu/core/tree.h>
 #include <cornu/core/variable.h>
+#include <cornu/trainer/data/arrays.h>

@@ -1,0 +1,67 @@
+#include <cornu/core/format.h>
+#include <cornu/trainer/data/array.h>
+#include <cornu/trainer/data/stored_layout.h>
+
+#include <algorithm>
+
+namespace cornu::data {
+
+struct Array::Stored {
+  io::InputFile data;
+  StoredLayout layout;
+};
+
+Array::Array(Tensor tensor) : tensor_(std::move(tensor)) {
+  if (!tensor_.defined() || !tensor_.is_concrete()) fail("a dataset needs tensors that have values");
+  spec_ = tensor_.spec();
+}
+
+Array::Array(const io::InputFile& data, const StoredLayout& layout)
+    : spec_(layout.spec()), stored_(std::make_shared<Stored>(Stored{data, layout})) {}
+
+int64_t Array::rows() const {
+  if (spec_.shape.rank() == 0) {
+    fail("expected samples on the first axis, but {} is a lone number", stored_ ? stored_->data.name() : "a tensor");
+  }
+  return spec_.shape[0];
+}
+
+Tensor Array::load() const {
+  if (!stored_) return tensor_;
+  const auto& [data, layout] = *stored_;
+  if (layout.is_native() && data.size() > 0 && data.offset() % layout.type->size == 0) {
+    return Tensor::adopt(data.map(), spec_);
+  }
+  return read_stored(*io::open_stream(data), layout);
+}
+
+Tensor Array::gather(std::span<const int64_t> rows) const {
+  const int64_t count = this->rows();
+  const TensorSpec spec{spec_.shape.with(0, std::ssize(rows)), spec_.dtype};
+  const auto row_elements = static_cast<size_t>(spec_.shape.with(0, 1).numel());
+  const size_t row_bytes = row_elements * size_of(spec.dtype);
+  for (const int64_t row : rows) {
+    if (row < 0 || row >= count) fail("row {} is out of range for an array of {} rows", row, count);
+  }
+
+  Buffer values = Buffer::allocate(spec.bytes());
+  const std::byte* memory = stored_ ? nullptr : tensor_.buffer().data();
+  for (size_t at = 0, run = 0; at < rows.size(); at += run) {
+    for (run = 1; at + run < rows.size() && rows[at + run] == rows[at + run - 1] + 1;) ++run;
+    const auto first = static_cast<size_t>(rows[at]);
+    std::byte* to = values.data() + (at * row_bytes);
+    if (stored_) {
+      uint64_t position = first * row_elements * stored_->layout.type->size;
+      const auto read = [&](std::span<std::byte> into) {
+        stored_->data.read_at(position, into);
+        position += into.size();
+      };
+      stored_->layout.decode(read, to, run * row_elements, stored_->data.name());
+    } else {
+      std::copy_n(memory + (first * row_bytes), run * row_bytes, to);
+    }
+  }
+  return Tensor::adopt(std::move(values), spec);
+}
+
+}  // namespace cornu::data
