@@ -14,7 +14,6 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
 add_library(cornu SHARED)
-add_library(cornu::cornu ALIAS cornu)
 cornu_configure(cornu)
 cornu_link_headers(cornu.h core layers trainer callbacks backends tools)
 target_compile_features(cornu PUBLIC cxx_std_20)
@@ -25,13 +24,24 @@ set_target_properties(cornu PROPERTIES
 set_source_files_properties(core/settings.cpp PROPERTIES COMPILE_DEFINITIONS CORNU_VERSION="${PROJECT_VERSION}")
 cornu_add_sources(cornu core layers trainer callbacks)
 
+# What programs link. The modules link the library, so it can't depend on them itself; this target does.
+add_library(cornu-runtime INTERFACE)
+add_library(cornu::cornu ALIAS cornu-runtime)
+target_link_libraries(cornu-runtime INTERFACE cornu)
+
 # The libraries that the folders need, a file each.
 file(GLOB dependencies CONFIGURE_DEPENDS cmake/dependencies/*.cmake)
 foreach(dependency IN LISTS dependencies)
   include(${dependency})
 endforeach()
 
-add_subdirectory(backends)
+cornu_add_projects(backends/*)
+if(CORNU_BUILD_TOOLS)
+  cornu_add_projects(tools/*)
+endif()
+if(CORNU_BUILD_EXAMPLES)
+  cornu_add_projects(examples/*)
+endif()
 if(CORNU_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -57,5 +57,28 @@ function(cornu_add_module name)
   target_link_options(cornu-${name} PRIVATE LINKER:--no-undefined)
   set_target_properties(cornu-${name} PROPERTIES
     CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${CORNU_LIBRARY_DIR} INSTALL_RPATH $ORIGIN)
+  add_dependencies(cornu-runtime cornu-${name})
   set_property(GLOBAL APPEND PROPERTY CORNU_MODULES cornu-${name})
+endfunction()
+
+# Adds each folder that matches the pattern and has a CMakeLists.txt.
+function(cornu_add_projects pattern)
+  file(GLOB lists CONFIGURE_DEPENDS ${pattern}/CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    # Not under the folder's own name, which is its program's.
+    file(RELATIVE_PATH relative ${PROJECT_SOURCE_DIR} ${folder})
+    add_subdirectory(${folder} ${PROJECT_BINARY_DIR}/objects/${relative})
+  endforeach()
+endfunction()
+
+# A program made of the current folder's sources, at this path in the build folder, such as examples/fashion_mnist.
+function(cornu_add_program target path)
+  add_executable(${target})
+  cornu_configure(${target})
+  cornu_add_sources(${target} ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${target} PRIVATE cornu::cornu)
+  cmake_path(GET path FILENAME name)
+  cmake_path(GET path PARENT_PATH folder)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
 endfunction()

@@ -1,5 +1,0 @@
-file(GLOB backends CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
-foreach(backend IN LISTS backends)
-  cmake_path(GET backend PARENT_PATH folder)
-  add_subdirectory(${folder})
-endforeach()
