@@ -12,4 +12,16 @@
 #include <cornu/core/tensor.h>
 #include <cornu/core/tree.h>
 #include <cornu/core/variable.h>
+#include <cornu/trainer/callback.h>
 #include <cornu/trainer/data/arrays.h>
+#include <cornu/trainer/history.h>
+#include <cornu/trainer/losses/crossentropy.h>
+#include <cornu/trainer/losses/regression.h>
+#include <cornu/trainer/metrics/accuracy.h>
+#include <cornu/trainer/metrics/crossentropy.h>
+#include <cornu/trainer/metrics/reduction.h>
+#include <cornu/trainer/metrics/regression.h>
+#include <cornu/trainer/optimizers/adam.h>
+#include <cornu/trainer/optimizers/rmsprop.h>
+#include <cornu/trainer/optimizers/sgd.h>
+#include <cornu/trainer/trainer.h>

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cornu/core/ref.h>
+#include <cornu/core/tree.h>
+#include <cornu/trainer/logs.h>
+
+#include <optional>
+
+namespace cornu {
+
+class Layer;
+class Trainer;
+
+/// What a callback is told of the call that it serves.
+struct CallbackParams {
+  int verbose = 0;
+  int64_t epochs = 1;
+  /// The batches in an epoch, if that is known.
+  std::optional<int64_t> steps = std::nullopt;
+};
+
+/// Code that runs at fixed points of `fit`, `evaluate` and `predict`. Override the hooks that you need. Epochs and
+/// batches count from 0. The test hooks run for validation too.
+class Callback {
+ public:
+  virtual ~Callback() = default;
+
+  virtual void on_train_begin() {}
+  /// With the last epoch's logs.
+  virtual void on_train_end(const Logs& /*logs*/) {}
+  virtual void on_epoch_begin(int64_t /*epoch*/) {}
+  /// What this adds to the logs reaches later callbacks, the progress bar and the History.
+  virtual void on_epoch_end(int64_t /*epoch*/, Logs& /*logs*/) {}
+  virtual void on_test_begin() {}
+  virtual void on_test_end(const Logs& /*logs*/) {}
+  virtual void on_predict_begin() {}
+  virtual void on_predict_end() {}
+
+ protected:
+  /// The model, as a Trainer and as a Layer. Outside a hook these are errors.
+  Trainer& model() const;
+  Layer& layer() const;
+  const CallbackParams& params() const { return params_; }
+
+ private:
+  friend class CallbackList;
+
+  // The batch hooks see the first and the last batch of each execution, and the logs so far in the epoch. They are
+  // overridden like any other. They are private because the default of each notes that the hook is unused, so that
+  // steps can run without a pause; an override must not call it.
+  virtual void on_train_batch_begin(int64_t batch);
+  virtual void on_train_batch_end(int64_t batch, const Logs& logs);
+  /// Other names for the two above.
+  virtual void on_batch_begin(int64_t batch);
+  virtual void on_batch_end(int64_t batch, const Logs& logs);
+  virtual void on_test_batch_begin(int64_t batch);
+  virtual void on_test_batch_end(int64_t batch, const Logs& logs);
+  virtual void on_predict_batch_begin(int64_t batch);
+  /// With the outputs of that execution.
+  virtual void on_predict_batch_end(int64_t batch, const TensorTree& outputs);
+
+  Trainer* model_ = nullptr;
+  CallbackParams params_;
+  unsigned unused_hooks_ = 0;
+};
+
+using Callbacks = std::vector<Ref<Callback>>;
+
+namespace callbacks {
+using cornu::Callback;
+}
+
+}  // namespace cornu

@@ -1,0 +1,79 @@
+#pragma once
+// Metrics that add values up. Their sums are float64, so that they stay right over any number of samples.
+
+#include <cornu/layers/metric.h>
+#include <cornu/trainer/losses/loss.h>
+
+namespace cornu::metrics {
+
+/// The fields `name` and `dtype`, for CORNU_OPTIONS. The dtype is that of the result.
+#define CORNU_METRIC_FIELDS(default_name) \
+  (std::string, name, default_name), (::cornu::DType, dtype, ::cornu::DType::Float32)
+
+struct SumOptions {
+  CORNU_OPTIONS(CORNU_METRIC_FIELDS("sum"))
+};
+
+/// The weighted sum of the values that it is given.
+class Sum : public Metric {
+ public:
+  using Options = SumOptions;
+  explicit Sum(const Options& options = {});
+
+  void update_state(const Tensor& values, const Tensor& sample_weight = {});
+  Tensor result() const override;
+
+ private:
+  /// An error: this is no function of targets and predictions.
+  void update_state(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight) override;
+
+  Variable total_;
+};
+
+struct MeanOptions {
+  CORNU_OPTIONS(CORNU_METRIC_FIELDS("mean"))
+};
+
+/// The weighted mean of the values that it is given, whose first axis has the samples.
+class Mean : public Metric {
+ public:
+  using Options = MeanOptions;
+  explicit Mean(const Options& options = {});
+
+  void update_state(const Tensor& values, const Tensor& sample_weight = {});
+  Tensor result() const override;
+
+ private:
+  /// An error: this is no function of targets and predictions.
+  void update_state(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight) override;
+
+  Variable total_;
+  Variable count_;
+};
+
+/// The mean of a formula of targets and predictions, over what the mask on the predictions lets through.
+class MeanMetricWrapper : public Mean {
+ public:
+  explicit MeanMetricWrapper(PairFunction function, const MeanOptions& options = {});
+
+  void update_state(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight = {}) override;
+  Direction direction() const override { return direction_; }
+  /// An error unless this is a subclass, since a function can't be saved.
+  Config get_config() const override;
+
+ protected:
+  /// Checks and keeps options that include CORNU_METRIC_FIELDS. `owner` names the class in errors.
+  template <class O>
+  MeanMetricWrapper(std::string_view owner, const O& options, Direction direction, PairFunction function)
+      : Mean({options.name, options.dtype}),
+        options_(write_options(checked(owner, options))),
+        direction_(direction),
+        function_(std::move(function)) {}
+
+ private:
+  Config options_;
+  Direction direction_ = Direction::Unknown;
+  PairFunction function_;
+};
+
+}  // namespace cornu::metrics

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cornu/trainer/optimizers/optimizer.h>
+
+namespace cornu::optimizers {
+
+/// The fields that Adam and AdamW share, for CORNU_OPTIONS.
+#define CORNU_ADAM_FIELDS                                                                               \
+  (double, beta_1, 0.9, ::cornu::rules::kBelowOne), (double, beta_2, 0.999, ::cornu::rules::kBelowOne), \
+      (double, epsilon, 1e-7, ::cornu::rules::kNonNegative), (bool, amsgrad, false)
+
+struct AdamOptions {
+  CORNU_OPTIONS(CORNU_LEARNING_RATE(0.001), CORNU_ADAM_FIELDS, CORNU_WEIGHT_DECAY({}), CORNU_OPTIMIZER_FIELDS)
+};
+
+/// Steps by moving means of each gradient and of its square, corrected for their start at zero.
+class Adam : public Optimizer {
+ public:
+  using Options = AdamOptions;
+  explicit Adam(const Options& options = {});
+  template <std::floating_point Rate>
+  explicit Adam(Rate learning_rate, const Options& options = {}) : Adam(with_rate(options, learning_rate)) {}
+
+ protected:
+  template <class O>
+  Adam(std::string_view owner, const O& options)
+      : Optimizer(owner, options),
+        beta_1_(options.beta_1),
+        beta_2_(options.beta_2),
+        epsilon_(options.epsilon),
+        amsgrad_(options.amsgrad) {}
+
+  void build_slots(const Variables& variables) override;
+  void update(const Tensors& gradients, const Variables& variables, const Tensor& learning_rate) override;
+
+ private:
+  double beta_1_;
+  double beta_2_;
+  double epsilon_;
+  bool amsgrad_;
+};
+
+struct AdamWOptions {
+  CORNU_OPTIONS(CORNU_LEARNING_RATE(0.001), (double, weight_decay, 0.004, rules::kNonNegative), CORNU_ADAM_FIELDS,
+                CORNU_OPTIMIZER_FIELDS)
+};
+
+/// Adam with weight decay by default.
+class AdamW : public Adam {
+ public:
+  using Options = AdamWOptions;
+  explicit AdamW(const Options& options = {});
+  template <std::floating_point Rate>
+  explicit AdamW(Rate learning_rate, const Options& options = {}) : AdamW(with_rate(options, learning_rate)) {}
+};
+
+}  // namespace cornu::optimizers

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cornu/trainer/optimizers/optimizer.h>
+
+namespace cornu::optimizers {
+
+struct RMSpropOptions {
+  CORNU_OPTIONS(CORNU_LEARNING_RATE(0.001), (double, rho, 0.9, rules::kUnitInterval),
+                (double, momentum, 0.0, rules::kUnitInterval), (double, epsilon, 1e-7, rules::kNonNegative),
+                (bool, centered, false), CORNU_WEIGHT_DECAY({}), CORNU_OPTIMIZER_FIELDS)
+};
+
+/// Divides each gradient by the root of a moving mean of its square, or if `centered` of its variance.
+class RMSprop : public Optimizer {
+ public:
+  using Options = RMSpropOptions;
+  explicit RMSprop(const Options& options = {});
+  template <std::floating_point Rate>
+  explicit RMSprop(Rate learning_rate, const Options& options = {}) : RMSprop(with_rate(options, learning_rate)) {}
+
+ protected:
+  void build_slots(const Variables& variables) override;
+  void update(const Tensors& gradients, const Variables& variables, const Tensor& learning_rate) override;
+
+ private:
+  Options options_;
+};
+
+}  // namespace cornu::optimizers

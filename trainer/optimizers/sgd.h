@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cornu/trainer/optimizers/optimizer.h>
+
+namespace cornu::optimizers {
+
+struct SGDOptions {
+  CORNU_OPTIONS(CORNU_LEARNING_RATE(0.01), (double, momentum, 0.0, rules::kUnitInterval), (bool, nesterov, false),
+                CORNU_WEIGHT_DECAY({}), CORNU_OPTIMIZER_FIELDS)
+};
+
+/// Gradient descent, with momentum if asked for: `SGD(0.1, {.momentum = 0.9})`.
+class SGD : public Optimizer {
+ public:
+  using Options = SGDOptions;
+  explicit SGD(const Options& options = {});
+  template <std::floating_point Rate>
+  explicit SGD(Rate learning_rate, const Options& options = {}) : SGD(with_rate(options, learning_rate)) {}
+
+ protected:
+  void build_slots(const Variables& variables) override;
+  void update(const Tensors& gradients, const Variables& variables, const Tensor& learning_rate) override;
+
+ private:
+  Options options_;
+};
+
+}  // namespace cornu::optimizers
