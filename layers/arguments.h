@@ -64,6 +64,9 @@ struct CallOptions {
   TensorTree tensors = {};
   /// Further host values, as a dict: `Config::dict({{"use_causal_mask", true}})`.
   Config settings = {};
+  /// How many `call_parameters` after the input Keras takes by position in this call, as `value` in
+  /// `attention(query, value)`. It changes no result, only the order of a Functional model's layers.
+  size_t positional = 0;
 
   /// The entry of `tensors`, or none.
   const TensorTree& tensor(std::string_view name) const;

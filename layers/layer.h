@@ -1,12 +1,10 @@
 #pragma once
 
+#include <cornu/core/random/seed.h>
 #include <cornu/layers/arguments.h>
 #include <cornu/layers/metric.h>
 
 namespace cornu {
-namespace random {
-class SeedGenerator;
-}
 
 /// A computation with state. A subclass overrides `call`, and `build` if its weights depend on its input's shape.
 /// It can be moved but not copied; share it through a Ref. Several threads may call one layer at once.
@@ -104,6 +102,8 @@ class Layer : public std::enable_shared_from_this<Layer> {
   virtual void build_with_arguments(const SpecTree& inputs, const SpecTree& arguments);
   /// The computation. Floating-point inputs have been cast to the layer's dtype, and `options` has been filled in.
   virtual TensorTree call(const TensorTree& inputs, const CallOptions& options) = 0;
+  /// The outputs' specs, for a layer whose `call` can't be traced. By default none, and `call` is traced to find them.
+  virtual SpecTree compute_output_spec(const SpecTree& inputs) const;
   /// The masks of the outputs, in their order. By default `mask` if the layer supports masking, else none.
   virtual TensorTree compute_mask(const TensorTree& inputs, const TensorTree& mask);
 
@@ -138,9 +138,8 @@ class Layer : public std::enable_shared_from_this<Layer> {
   void set_autocast(bool autocast);
   void set_input_spec(InputSpec spec);
 
-  /// For models, whose layers change: lets go of a sublayer, and asks for another build.
+  /// Lets go of a sublayer.
   void remove_layer(const Layer& layer);
-  void mark_unbuilt();
 
  private:
   friend class LayerRuntime;
