@@ -1,0 +1,17 @@
+#include <cornu/core/passes/passes.h>
+
+#include <algorithm>
+
+namespace cornu::passes {
+
+ir::Graph optimize(const ir::Graph& graph, const Backend& backend) {
+  const auto tidy = [](const ir::Graph& untidy) {
+    // Simplifying exposes constants, and folding them exposes identities.
+    return remove_dead_code(merge_duplicates(simplify(fold_constants(simplify(untidy)))));
+  };
+  ir::Graph result = tidy(decompose(remove_dead_code(graph), backend));
+  const auto has_regions = [](const ir::Node& node) { return node.primitive->fusion == ir::Fusion::Control; };
+  return std::ranges::any_of(result.nodes(), has_regions) ? tidy(hoist_products(result)) : result;
+}
+
+}  // namespace cornu::passes

@@ -1,0 +1,48 @@
+#pragma once
+// The passes that every backend's graphs go through. Each keeps a graph's parameters and the meaning of its results,
+// and goes into loops and branches.
+
+#include <cornu/core/ir/graph.h>
+
+namespace cornu {
+class Backend;
+}
+
+namespace cornu::passes {
+
+/// All of the passes below, in order.
+ir::Graph optimize(const ir::Graph& graph, const Backend& backend);
+
+/// Replaces each node that has a decomposition, and that the backend does not claim, by that decomposition.
+///
+///     softmax(x)  ->  e = exp(x - reduce_max(x));  e / reduce_sum(e)
+ir::Graph decompose(const ir::Graph& graph, const Backend& backend);
+
+/// Applies identities that change no result, beyond the sign of a zero.
+///
+///     x * 1, stop_gradient(x), a view that moves nothing  ->  x
+///     f(broadcast(x), broadcast(y))                       ->  broadcast(f(x, y))
+///     matmul(transpose(a), b)                             ->  matmul(a, b) TN
+///
+/// It does not reassociate, and keeps x * 0, which may be NaN.
+ir::Graph simplify(const ir::Graph& graph);
+
+/// Computes nodes whose operands are all constants, if the results are small.
+ir::Graph fold_constants(const ir::Graph& graph);
+
+/// Keeps one of each set of nodes that have the same primitive, attributes and operands. Two loops are never merged.
+ir::Graph merge_duplicates(const ir::Graph& graph);
+
+/// Drops nodes that no result or check depends on, and the unused operands, carries and results of loops and branches.
+ir::Graph remove_dead_code(const ir::Graph& graph);
+
+/// Moves the matrix products of a scan that are not part of its recurrence out of it, as one large product each.
+///
+///     scan { x_t @ W }                      ->  X @ W;  scan { row t of that }
+///     scan { y_t = g_t @ W }                ->  scan { stack g_t };  G @ W
+///     scan { sum += transpose(h_t) @ g_t }  ->  scan { stack h_t, g_t };  sum + transpose(H) @ G
+///
+/// W is an operand that the body sees whole. Only products of rank 2 move.
+ir::Graph hoist_products(const ir::Graph& graph);
+
+}  // namespace cornu::passes

@@ -1,0 +1,39 @@
+#include <cornu/core/scope.h>
+#include <cornu/core/thread_state.h>
+
+#include <utility>
+
+namespace cornu {
+namespace {
+
+std::string& scope_path() {
+  thread_local std::string path;
+  return path;
+}
+
+}  // namespace
+
+ThreadState& thread_state() {
+  thread_local ThreadState state;
+  return state;
+}
+
+bool is_tracing() { return thread_state().trace != nullptr; }
+
+struct OutsideTrace::Saved {
+  ThreadState state;
+};
+
+OutsideTrace::OutsideTrace() : saved_(std::make_unique<Saved>()) { saved_->state = std::exchange(thread_state(), {}); }
+
+OutsideTrace::~OutsideTrace() { thread_state() = saved_->state; }
+
+NameScope::NameScope(std::string_view name) : outer_length_(scope_path().size()) {
+  scope_path().append(outer_length_ == 0 ? "" : "/").append(name);
+}
+
+NameScope::~NameScope() { scope_path().resize(outer_length_); }
+
+const std::string& NameScope::path() { return scope_path(); }
+
+}  // namespace cornu

@@ -1,0 +1,130 @@
+#include <cornu/core/flag.h>
+#include <cornu/core/format.h>
+#include <cornu/core/primitives/build.h>
+#include <cornu/core/tape.h>
+#include <cornu/core/tensor_impl.h>
+#include <cornu/core/thread_state.h>
+#include <cornu/core/trace.h>
+#include <cornu/core/variable.h>
+
+#include <cstring>
+#include <unordered_map>
+
+namespace cornu {
+
+struct Variable::State {
+  TensorSpec spec;
+  VariableOptions options;
+  Flag trainable;
+  Buffer storage;
+};
+
+struct Transaction::Writes {
+  Writes* outer = nullptr;
+  std::unordered_map<const void*, std::pair<Variable, Tensor>> pending;
+};
+
+namespace {
+
+void copy_bytes(const Buffer& from, const Buffer& to) {
+  if (to.size() != 0) std::memcpy(to.data(), from.data(), to.size());
+}
+
+Tensor read_eagerly(const Variable& variable) {
+  for (const Transaction::Writes* writes = thread_state().writes; writes != nullptr; writes = writes->outer) {
+    const auto pending = writes->pending.find(variable.id());
+    if (pending != writes->pending.end()) return detached(pending->second.second);
+  }
+  Buffer copy = Buffer::allocate(variable.storage().size());
+  copy_bytes(variable.storage(), copy);
+  return Tensor::adopt(std::move(copy), variable.spec());
+}
+
+void write_eagerly(const Variable& variable, const Tensor& value) {
+  const Buffer& bytes = value.buffer();
+  if (Transaction::Writes* writes = thread_state().writes) {
+    writes->pending.insert_or_assign(variable.id(), std::pair(variable, value));
+  } else {
+    copy_bytes(bytes, variable.storage());
+  }
+}
+
+Tensor in_type_of(const Variable& variable, const Tensor& value) {
+  return value.is_literal() ? literal_as(value, variable.dtype()) : prim::cast(value, variable.dtype());
+}
+
+}  // namespace
+
+Variable::Variable(const Tensor& initial, VariableOptions options) {
+  if (initial.defined() && !initial.is_concrete()) {
+    fail<StateError>("variable \"{}\": its initial value is {}; compute it under OutsideTrace", options.name, initial);
+  }
+  const Flag trainable(options.trainable);
+  state_ = std::make_shared<const State>(
+      State{initial.spec(), std::move(options), trainable, Buffer::allocate(initial.spec().bytes())});
+  copy_bytes(initial.buffer(), state_->storage);
+}
+
+Variable Variable::zeros(const TensorSpec& spec, VariableOptions options) {
+  with_type(spec.dtype, [](auto) {});
+  const Flag trainable(options.trainable);
+  Variable variable;
+  variable.state_ =
+      std::make_shared<const State>(State{spec, std::move(options), trainable, Buffer::allocate(spec.bytes())});
+  std::memset(variable.storage().data(), 0, variable.storage().size());
+  return variable;
+}
+
+const Variable::State& Variable::state() const {
+  if (!state_) fail<StateError>("the variable does not exist; a layer makes its weights when it is built");
+  return *state_;
+}
+
+const TensorSpec& Variable::spec() const { return state().spec; }
+const std::string& Variable::name() const { return state().options.name; }
+bool Variable::trainable() const { return state().trainable.get(); }
+void Variable::set_trainable(bool trainable) const { state().trainable.set(trainable); }
+const std::function<Tensor(const Tensor&)>& Variable::regularizer() const { return state().options.regularizer; }
+const std::function<Tensor(const Tensor&)>& Variable::constraint() const { return state().options.constraint; }
+const Buffer& Variable::storage() const { return state().storage; }
+
+Tensor Variable::value() const {
+  Trace* trace = thread_state().trace;
+  Tensor result = trace != nullptr ? trace->read(*this) : read_eagerly(*this);
+  Tape::on_read(*this, result);
+  return result;
+}
+
+void Variable::assign(const Tensor& value) const {
+  if (value.shape() != shape()) {
+    fail("variable \"{}\" has shape {}, and can't take a value of shape {}", name(), shape(), value.shape());
+  }
+  if (Trace* trace = thread_state().trace) {
+    trace->write(*this, in_type_of(*this, value));
+  } else {
+    write_eagerly(*this, in_type_of(*this, value));
+  }
+}
+
+void Variable::assign_add(const Tensor& delta) const { assign(prim::add(value(), in_type_of(*this, delta))); }
+
+void Variable::assign_sub(const Tensor& delta) const { assign(prim::sub(value(), in_type_of(*this, delta))); }
+
+Transaction::Transaction() : writes_(std::make_unique<Writes>()) {
+  writes_->outer = std::exchange(thread_state().writes, writes_.get());
+}
+
+Transaction::~Transaction() {
+  if (writes_) thread_state().writes = writes_->outer;
+}
+
+void Transaction::commit() {
+  if (!writes_ || thread_state().writes != writes_.get()) {
+    fail<StateError>("only this thread's innermost open transaction can be committed");
+  }
+  const std::unique_ptr<Writes> writes = std::move(writes_);
+  thread_state().writes = writes->outer;
+  for (const auto& [id, write] : writes->pending) write_eagerly(write.first, write.second);
+}
+
+}  // namespace cornu
