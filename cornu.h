@@ -14,6 +14,8 @@
 #include <cornu/core/variable.h>
 #include <cornu/trainer/callback.h>
 #include <cornu/trainer/data/arrays.h>
+#include <cornu/trainer/data/csv.h>
+#include <cornu/trainer/data/dataset.h>
 #include <cornu/trainer/history.h>
 #include <cornu/trainer/losses/crossentropy.h>
 #include <cornu/trainer/losses/regression.h>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cornu/core/tree.h>
+#include <cornu/trainer/data/csv.h>
 
 #include <memory>
 #include <span>
@@ -47,6 +48,6 @@ using ArrayTree = Tree<Array>;
 
 /// Opens the files that `load_arrays` reads. The values stay on disk, unless their rows can't be read one by one: those
 /// in Fortran order, compressed or in a CSV table are read into memory.
-ArrayTree open_arrays(const std::string& path);
+ArrayTree open_arrays(const std::string& path, const CsvFormat& csv_format = {});
 
 }  // namespace cornu::data

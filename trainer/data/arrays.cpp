@@ -60,15 +60,17 @@ Tensor load_npy(const std::string& path) { return open_with_header(io::InputFile
 
 TensorTree load_npz(const std::string& path) { return load_all(open_npz(io::InputFile(path))); }
 
-ArrayTree open_arrays(const std::string& path) {
+ArrayTree open_arrays(const std::string& path, const CsvFormat& csv_format) {
   const io::InputFile file(path);
   const std::string head = file.head(8);
   if (head.empty()) fail<FileError>("{}: the file is empty", path);
-  // The name counts too, so that a damaged file gets the message of the format that it was meant to have.
-  if (starts_as_npy(head)) return open_with_header(file, read_npy_header);
-  if (io::is_zip(file) || path.ends_with(".npz")) return open_npz(file);
+  if (io::is_zip(file)) return open_npz(file);
   if (starts_as_idx(head) || io::is_gzip(file)) return open_idx(file);
-  return open_with_header(file, read_npy_header);
+  // Failing the content, the name decides, so that a damaged file gets the message of the format that it should have.
+  if (starts_as_npy(head) || path.ends_with(kNpySuffix)) return open_with_header(file, read_npy_header);
+  if (path.ends_with(".npz")) return open_npz(file);
+  if (path.ends_with(".idx") || path.ends_with("-ubyte")) return open_idx(file);
+  return Array(load_csv(path, {.dtype = DType::Float64, .format = csv_format}).x);
 }
 
 TensorTree load_arrays(const std::string& path) { return load_all(open_arrays(path)); }

@@ -1,0 +1,72 @@
+#pragma once
+// Tables of numbers and labels, as spreadsheets and people save them. What is missing or ambiguous is a FileError with
+// the line and the column; nothing is guessed. The process's locale has no effect.
+
+#include <cornu/core/config.h>
+#include <cornu/core/tensor.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cornu::data {
+
+/// How a table is written. What is left unset is worked out from the file.
+struct CsvFormat {
+  std::optional<char> delimiter = {};
+  std::optional<char> decimal = {};  ///< '.' or ','. The other one may then group thousands.
+  std::optional<bool> header = {};   ///< Whether a row names the columns.
+  int64_t skip_lines = 0;            ///< Lines to pass over at the top.
+};
+
+/// What a model learned from: keep it with the model, and later tables are read the same way.
+struct CsvSchema {
+  /// A column to predict.
+  struct Target {
+    std::string name;
+    std::vector<std::string> labels = {};  ///< The text of class 0, 1 and so on. Empty if the column holds numbers.
+    bool operator==(const Target&) const = default;
+  };
+
+  bool has_header = true;                  ///< If not, the columns are named "1", "2" and so on.
+  std::vector<std::string> columns = {};   ///< All of them: the order that a later table without a header must have.
+  std::vector<std::string> features = {};  ///< In the order of the model's input.
+  std::vector<Target> targets = {};
+
+  Config to_config() const;
+  static CsvSchema from_config(const Config& config);
+  bool operator==(const CsvSchema&) const = default;
+};
+
+/// Options of `load_csv`. A column is given by its name, in any letter case, or by its position, counted from 1.
+struct CsvOptions {
+  std::vector<std::string> target = {};    ///< With a schema, needed only if this table names its targets otherwise.
+  std::vector<std::string> features = {};  ///< By default all other columns. Not together with a schema.
+  std::optional<CsvSchema> schema = {};    ///< That of an earlier table, whose column order and classes then hold.
+  /// Takes every target cell as a label, just as written: also numbers, "NA", and "a" beside "A".
+  bool text_labels = false;
+  DType dtype = DType::Float32;  ///< float32 or float64.
+  CsvFormat format = {};
+};
+
+/// A table as tensors.
+struct Table {
+  Tensor x;  ///< (rows, features).
+  /// (rows,) for one target and (rows, targets) for several; undefined for none. Labels are numbered in sorted order,
+  /// and `y` is int32 if it holds nothing else.
+  Tensor y;
+  CsvSchema schema;
+};
+
+/// Reads a table.
+Table load_csv(const std::string& path, const CsvOptions& options = {});
+/// Reads the schema's features alone, for `predict`. The targets may be blank or absent.
+Tensor load_csv_features(const std::string& path, const CsvSchema& schema, const CsvFormat& format = {},
+                         DType dtype = DType::Float32);
+
+/// Writes a row for each sample, atomically, with the fewest digits that read back as the same values. Further axes are
+/// flattened. `header` is empty or names each column. `labels` is empty or has a text for each row, which goes last.
+void save_csv(const std::string& path, const Tensor& values, const std::vector<std::string>& header = {},
+              const std::vector<std::string>& labels = {});
+
+}  // namespace cornu::data

@@ -1,0 +1,84 @@
+// Writes tables, and schemas as configs.
+
+#include <cornu/core/format.h>
+#include <cornu/core/io/atomic_file.h>
+#include <cornu/trainer/data/csv.h>
+
+#include <array>
+#include <charconv>
+
+namespace cornu::data {
+namespace {
+
+void append_text_cell(std::string& line, std::string_view text) {
+  const bool quoted = text.empty() || text.find_first_of(",;|\"\t\r\n") != std::string_view::npos;
+  if (quoted) line += '"';
+  for (const char c : text) line.append(c == '"' ? 2 : 1, c);
+  if (quoted) line += '"';
+}
+
+template <class T>
+void append_number_cell(std::string& line, T value) {
+  std::array<char, 32> text{};
+  line.append(text.data(), std::to_chars(text.data(), text.data() + text.size(), +value).ptr);
+}
+
+}  // namespace
+
+void save_csv(const std::string& path, const Tensor& values, const std::vector<std::string>& header,
+              const std::vector<std::string>& labels) {
+  constexpr size_t kFlushAt = size_t{1} << 16;
+  if (values.rank() == 0) fail("{}: a table needs samples on the first axis, got a lone number", path);
+  const auto rows = static_cast<size_t>(values.dim(0));
+  const auto width = static_cast<size_t>(values.shape().with(0, 1).numel());
+  const size_t columns = width + (labels.empty() ? 0 : 1);
+  if (width == 0) fail("{}: a table needs at least one column, got shape {}", path, values.shape());
+  if (!header.empty() && header.size() != columns) {
+    fail("{}: the header has {} names for {} columns", path, header.size(), columns);
+  }
+  if (!labels.empty() && labels.size() != rows) fail("{}: got {} labels for {} rows", path, labels.size(), rows);
+
+  io::AtomicFile file(path);
+  std::string text;
+  for (size_t column = 0; column < header.size(); ++column) {
+    append_text_cell(text, header[column]);
+    text += column + 1 < columns ? ',' : '\n';
+  }
+  with_type(values.dtype(), [&]<class T>(T) {
+    const std::span<const T> all = values.data<T>();
+    for (size_t row = 0; row < rows; ++row) {
+      for (size_t column = 0; column < width; ++column) {
+        append_number_cell(text, all[(row * width) + column]);
+        if (column + 1 < columns) text += ',';
+      }
+      if (!labels.empty()) append_text_cell(text, labels[row]);
+      text += '\n';
+      if (text.size() >= kFlushAt) file.write(std::exchange(text, {}));
+    }
+  });
+  file.write(text);
+  file.commit();
+}
+
+Config CsvSchema::to_config() const {
+  Config list = Config::list();
+  for (const Target& target : targets) {
+    list.push_back(Config::dict({{"name", target.name}, {"labels", write_config(target.labels)}}));
+  }
+  return Config::dict({{"has_header", has_header},
+                       {"columns", write_config(columns)},
+                       {"features", write_config(features)},
+                       {"targets", list}});
+}
+
+CsvSchema CsvSchema::from_config(const Config& config) {
+  using Names = std::vector<std::string>;
+  CsvSchema schema{config["has_header"].as_bool(), read_config<Names>(config["columns"]),
+                   read_config<Names>(config["features"])};
+  for (const Config& target : config["targets"].items()) {
+    schema.targets.push_back({target["name"].as_string(), read_config<Names>(target["labels"])});
+  }
+  return schema;
+}
+
+}  // namespace cornu::data
