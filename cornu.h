@@ -26,4 +26,5 @@
 #include <cornu/trainer/optimizers/adam.h>
 #include <cornu/trainer/optimizers/rmsprop.h>
 #include <cornu/trainer/optimizers/sgd.h>
+#include <cornu/trainer/saving/saving.h>
 #include <cornu/trainer/trainer.h>

@@ -125,6 +125,11 @@ class Trainer {
   const ShuffleState& shuffle_state() const;
   void set_shuffle_state(const ShuffleState& state);
 
+  /// Short for the functions of `saving/saving.h`: `save_model`, `save_weights` and `load_weights`.
+  void save(const std::string& path) const;
+  void save_weights(const std::string& path) const;
+  void load_weights(const std::string& path);
+
   /// The Layer that this is mixed into; an error if there is none.
   Layer& as_layer();
   const Layer& as_layer() const;
@@ -136,6 +141,8 @@ class Trainer {
   StopFlag stop_training;
   StopFlag stop_evaluating;
   StopFlag stop_predicting;
+  /// Your own data, such as the names of the classes. It is saved and loaded with the model.
+  Config metadata = Config::dict();
 
  private:
   friend struct TrainerState;
