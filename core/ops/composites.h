@@ -1,0 +1,33 @@
+#pragma once
+// The composites that ops lower to; for Cornu's own sources. Each is one node with a gradient of its own, and becomes
+// primitives only if the backend declines it. Operands are floats of one type, and axes are sorted.
+
+#include <cornu/core/tensor.h>
+
+namespace cornu::composite {
+
+/// "softmax" and "log_softmax": (x) -> y. `ints` has the axes.
+Tensor softmax(const Tensor& x, const Ints& axes);
+Tensor log_softmax(const Tensor& x, const Ints& axes);
+
+/// "standardize", the heart of layer and batch normalisation: (x, scale, offset) -> (y, mean, variance), where
+/// y = (x - mean) / sqrt(variance + epsilon) * scale + offset. Scale and offset have x's rank and broadcast to it. The
+/// statistics are taken along the axes, which stay with size 1. `ints` has the axes, and `reals` epsilon.
+Tensors standardize(const Tensor& x, const Tensor& scale, const Tensor& offset, const Ints& axes, double epsilon);
+
+/// The operands and settings of `ops::dot_product_attention`; `bias` and the bool `mask` may be undefined.
+struct Attention {
+  Tensor query;
+  Tensor key;
+  Tensor value;
+  Tensor bias;
+  Tensor mask;
+  double scale = 1;
+  bool is_causal = false;
+};
+
+/// "attention": (query, key, value, [bias], [mask]) -> y. `ints` says whether there is a bias, whether there is a
+/// mask, and whether it is causal; `reals` has the scale.
+Tensor attention(const Attention& operands);
+
+}  // namespace cornu::composite

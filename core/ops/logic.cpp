@@ -1,0 +1,92 @@
+#include <cornu/core/ops/logic.h>
+#include <cornu/core/ops/lowering.h>
+
+namespace cornu::ops {
+namespace {
+
+/// The common type, widened if a literal does not fit it: a byte can be compared with -1.
+DType comparison_type(const Tensor& x1, const Tensor& x2) {
+  const DType type = common_type({x1, x2});
+  const auto fits = [&](const Tensor& x) {
+    if (!x.is_literal() || !is_integer(type)) return true;
+    return type == DType::UInt8 ? std::in_range<uint8_t>(x.item<int64_t>()) : x.dtype() <= type;
+  };
+  return fits(x1) && fits(x2) ? type : DType::Int64;
+}
+
+template <ir::Op kOp>
+Tensor lower_comparison(const Tensor& x1, const Tensor& x2) {
+  const DType type = comparison_type(x1, x2);
+  return ir::apply(kOp, {convert(x1, type), convert(x2, type)});
+}
+
+template <ir::Op kOp>
+Tensor lower_mirrored(const Tensor& x1, const Tensor& x2) {
+  return lower_comparison<kOp>(x2, x1);  // NOLINT(readability-suspicious-call-argument)
+}
+
+template <ir::Op kOp>
+Tensor lower_connective(const Tensor& x1, const Tensor& x2) {
+  return ir::apply(kOp, {truth(x1), truth(x2)});
+}
+
+Tensor lower_not(const Tensor& x) { return ir::apply(ir::Op::Not, {truth(x)}); }
+
+Tensor lower_not_equal(const Tensor& x1, const Tensor& x2) {
+  return lower_not(lower_comparison<ir::Op::Equal>(x1, x2));
+}
+
+Tensor lower_xor(const Tensor& x1, const Tensor& x2) { return lower_not_equal(truth(x1), truth(x2)); }
+
+Tensor lower_isnan(const Tensor& x) { return lower_not_equal(x, x); }
+
+Tensor lower_where(const Tensor& condition, const Tensor& x1, const Tensor& x2) {
+  if (!x1.defined() || !x2.defined()) fail("needs both x1 and x2");
+  const DType type = common_type({x1, x2});
+  return prim::select(truth(condition), convert(x1, type), convert(x2, type));
+}
+
+Tensor lower_stop_gradient(const Tensor& x) { return ir::apply(ir::Op::StopGradient, {x}); }
+
+const BinaryOp kEqual = broadcasting_op({"numpy", "Equal", "equal"}, lower_comparison<ir::Op::Equal>);
+const BinaryOp kNotEqual = broadcasting_op({"numpy", "NotEqual", "not_equal"}, lower_not_equal);
+const BinaryOp kLess = broadcasting_op({"numpy", "Less", "less"}, lower_comparison<ir::Op::Less>);
+const BinaryOp kLessEqual = broadcasting_op({"numpy", "LessEqual", "less_equal"}, lower_comparison<ir::Op::LessEqual>);
+const BinaryOp kGreater = broadcasting_op({"numpy", "Greater", "greater"}, lower_mirrored<ir::Op::Less>);
+const BinaryOp kGreaterEqual =
+    broadcasting_op({"numpy", "GreaterEqual", "greater_equal"}, lower_mirrored<ir::Op::LessEqual>);
+const BinaryOp kLogicalAnd = broadcasting_op({"numpy", "LogicalAnd", "logical_and"}, lower_connective<ir::Op::Min>);
+const BinaryOp kLogicalOr = broadcasting_op({"numpy", "LogicalOr", "logical_or"}, lower_connective<ir::Op::Max>);
+const BinaryOp kLogicalXor = broadcasting_op({"numpy", "LogicalXor", "logical_xor"}, lower_xor);
+const UnaryOp kLogicalNot = unary_op({"numpy", "LogicalNot", "logical_not"}, lower_not);
+const UnaryOp kIsnan = unary_op({"numpy", "Isnan", "isnan"}, lower_isnan);
+const UnaryOp kIsfinite = unary_op({"numpy", "Isfinite", "isfinite"}, is_finite);
+const Op kWhere{{"numpy", "Where", "where"}, {"condition", "x1", "x2"}, lower_where, {.fill = fill_broadcast}};
+const Op kStopGradient{{"core", "StopGradient", "stop_gradient"}, {"variable"}, lower_stop_gradient};
+
+}  // namespace
+
+Tensor equal(const Tensor& x1, const Tensor& x2) { return kEqual(x1, x2); }
+Tensor not_equal(const Tensor& x1, const Tensor& x2) { return kNotEqual(x1, x2); }
+Tensor less(const Tensor& x1, const Tensor& x2) { return kLess(x1, x2); }
+Tensor less_equal(const Tensor& x1, const Tensor& x2) { return kLessEqual(x1, x2); }
+Tensor greater(const Tensor& x1, const Tensor& x2) { return kGreater(x1, x2); }
+Tensor greater_equal(const Tensor& x1, const Tensor& x2) { return kGreaterEqual(x1, x2); }
+Tensor logical_and(const Tensor& x1, const Tensor& x2) { return kLogicalAnd(x1, x2); }
+Tensor logical_or(const Tensor& x1, const Tensor& x2) { return kLogicalOr(x1, x2); }
+Tensor logical_xor(const Tensor& x1, const Tensor& x2) { return kLogicalXor(x1, x2); }
+Tensor logical_not(const Tensor& x) { return kLogicalNot(x); }
+Tensor isnan(const Tensor& x) { return kIsnan(x); }
+Tensor isfinite(const Tensor& x) { return kIsfinite(x); }
+Tensor where(const Tensor& condition, const Tensor& x1, const Tensor& x2) { return kWhere(condition, x1, x2); }
+Tensor stop_gradient(const Tensor& variable) { return kStopGradient(variable); }
+
+void check(const Tensor& ok, const Tensor& value, std::string message) {
+  const Shape shape = named("check", [&] {
+    if (ok.is_symbolic() || value.is_symbolic()) fail("a Functional graph can hold a check only inside a layer");
+    return broadcast_shapes(ok.shape(), value.shape());
+  });
+  prim::check(prim::broadcast(truth(ok), shape), prim::broadcast(value, shape), std::move(message));
+}
+
+}  // namespace cornu::ops
