@@ -79,6 +79,12 @@ class Optimizer {
   /// With `use_ema`, gives the variables their moving averages. `fit` ends with this.
   void finalize_variable_values(const Variables& variables);
 
+  /// For a loader that found saved state which doesn't fit the model: training then throws this message. An empty one
+  /// lifts that.
+  void refuse_to_train(std::string message);
+  /// Throws that message, if there is one.
+  void check_usable() const;
+
   const std::string& name() const;
   /// The options that it was made with, and the present learning rate.
   virtual Config get_config() const;

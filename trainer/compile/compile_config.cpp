@@ -1,0 +1,110 @@
+// The arguments of `compile` in the form that Keras saves them in.
+
+#include <cornu/core/format.h>
+#include <cornu/trainer/trainer.h>
+
+namespace cornu {
+namespace {
+
+bool is_saved_object(const Config& config) {
+  return config.is_dict() && config.find("class_name") != nullptr && config.find("config") != nullptr;
+}
+
+}  // namespace
+
+template <class T>
+struct ConfigTraits<Choice<T>> {
+  static Config write(const Choice<T>& choice) { return choice.object ? write_config(choice.object) : choice.name; }
+  static Choice<T> read(const Config& config) {
+    if (config.is_string()) return {.name = config.as_string()};
+    if (is_saved_object(config) && config["class_name"] == "function") return {.name = config["config"].as_string()};
+    return {.object = read_config<Ref<T>>(config)};
+  }
+};
+
+namespace {
+
+template <class T>
+Config tree_to_config(const Tree<T>& tree) {
+  if (tree.is_none()) return {};
+  if (tree.is_leaf()) return write_config(tree.leaf());
+  Config config = tree.is_dict() ? Config::dict() : Config::list();
+  for (size_t i = 0; i < tree.size(); ++i) {
+    if (tree.is_dict()) {
+      config.set(tree.keys()[i], tree_to_config(tree[i]));
+    } else {
+      config.push_back(tree_to_config(tree[i]));
+    }
+  }
+  return config;
+}
+
+template <class T>
+Tree<T> tree_from_config(const Config& config) {
+  if (config.is_null()) return {};
+  if (is_saved_object(config) || (!config.is_list() && !config.is_dict())) return read_config<T>(config);
+  std::vector<Tree<T>> children;
+  for (const Config& item : config.items()) children.push_back(tree_from_config<T>(item));
+  if (config.is_list()) return Tree<T>::list(std::move(children));
+  std::vector<typename Tree<T>::Entry> entries;
+  for (size_t i = 0; i < children.size(); ++i) entries.emplace_back(config.keys()[i], std::move(children[i]));
+  return Tree<T>::dict(std::move(entries));
+}
+
+template <class T>
+Tree<T> take_tree(ConfigReader& reader, std::string_view key) {
+  Config config;
+  reader.take_into(key, config);
+  try {
+    return tree_from_config<T>(config);
+  } catch (Error& error) {
+    error.add_subject(key);
+    throw;
+  }
+}
+
+/// Keras takes metrics only in a list or a dict.
+Config metrics_to_config(const PerOutput<Metric>& given) {
+  const Config config = tree_to_config(given.tree());
+  return given.tree().is_leaf() ? Config::list({config}) : config;
+}
+
+}  // namespace
+
+Config Trainer::get_compile_config() const {
+  if (!compiled()) return Config::dict();
+  const CompileOptions options = compile_options();
+  const bool eager = run_eagerly.value_or(false);
+  return Config::dict({{"optimizer", write_config(options.optimizer)},
+                       {"loss", tree_to_config(options.loss.tree())},
+                       {"loss_weights", tree_to_config(options.loss_weights)},
+                       {"metrics", metrics_to_config(options.metrics)},
+                       {"weighted_metrics", metrics_to_config(options.weighted_metrics)},
+                       {"run_eagerly", eager},
+                       {"steps_per_execution", options.steps_per_execution},
+                       {"jit_compile", !eager && jit_compile.value_or(true)}});
+}
+
+void Trainer::compile_from_config(const Config& config) {
+  ConfigReader reader(config);
+  CompileOptions options;
+  reader.take_into("optimizer", options.optimizer);
+  options.loss = PerOutput<Loss>(take_tree<Choice<Loss>>(reader, "loss"));
+  options.loss_weights = take_tree<double>(reader, "loss_weights");
+  options.metrics = PerOutput<Metric>(take_tree<Choice<Metric>>(reader, "metrics"));
+  options.weighted_metrics = PerOutput<Metric>(take_tree<Choice<Metric>>(reader, "weighted_metrics"));
+  // Older files have null for any of these three.
+  std::optional<bool> eager;
+  std::optional<int64_t> steps;
+  Config jit;
+  reader.take_into("run_eagerly", eager);
+  reader.take_into("steps_per_execution", steps);
+  reader.take_into("jit_compile", jit);
+  reader.finish();
+  if (eager.value_or(false)) options.run_eagerly = true;
+  options.steps_per_execution = steps.value_or(1);
+  if (!jit.is_null() && jit != "auto" && !jit.as_bool()) options.jit_compile = false;
+  compile(options);
+}
+
+}  // namespace cornu

@@ -1,0 +1,113 @@
+#include <cornu/core/format.h>
+#include <cornu/core/log.h>
+#include <cornu/trainer/loop/step_loop.h>
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+
+namespace cornu {
+namespace {
+
+/// Merged executions aim to last this long: the progress bar moves, and a stop from outside is soon seen.
+constexpr double kMergedSeconds = 0.05;
+constexpr double kMergedGrowth = 16;
+
+Phase phase_of(Step step) {
+  if (step == Step::Predict) return Phase::Predict;
+  return step == Step::Test ? Phase::Test : Phase::Train;
+}
+
+const StopFlag& stop_flag(const Trainer& model, Phase phase) {
+  if (phase == Phase::Predict) return model.stop_predicting;
+  return phase == Phase::Test ? model.stop_evaluating : model.stop_training;
+}
+
+}  // namespace
+
+StepLoop::StepLoop(Trainer& model, Step step, Feed& feed, Sink& sink, const CallbackList& callbacks)
+    : model_(&model),
+      state_(&TrainerState::of(model)),
+      step_(step),
+      feed_(&feed),
+      sink_(&sink),
+      callbacks_(&callbacks) {}
+
+int64_t StepLoop::run(std::optional<int64_t> limit, ProgressBar& progress) {
+  const Phase phase = phase_of(step_);
+  const StopFlag& stop = stop_flag(*model_, phase);
+  const int64_t most = limit.value_or(std::numeric_limits<int64_t>::max());
+  int64_t taken = 0;
+  while (taken < most && !feed_->ended()) {
+    const bool begin_hook = callbacks_->wants_batch_begin(phase);
+    const bool end_hook = callbacks_->wants_batch_end(phase);
+    const int64_t left = most - taken;
+    const int64_t execution = std::min(state_->steps_per_execution, left);
+    if (begin_hook || end_hook || stop) {
+      if (begin_hook) callbacks_->batch_begin(phase, taken);
+      taken += execute(execution);
+      if (end_hook) sink_->report(*callbacks_, phase, taken - 1);
+    } else {
+      const Stopwatch watch;
+      const int64_t steps = execute(merged_ > left / execution ? left : merged_ * execution);
+      const double growth = std::min(kMergedSeconds / watch.seconds(), kMergedGrowth);
+      const auto paced = static_cast<int64_t>(growth * static_cast<double>(steps) / static_cast<double>(execution));
+      // One that the end of the pass cut short says nothing against the present size.
+      merged_ = std::max(paced, growth >= 1 ? merged_ : 1);
+      taken += steps;
+    }
+    if (stop) return taken;
+    if (progress.due()) progress.update(taken, sink_->logs());
+  }
+  if (const int64_t expected = limit.value_or(feed_->size().value_or(0)); taken < expected) {
+    progress.clear();
+    write_log(LogLevel::Warning,
+              strformat("the data ran out after {} of {} steps. Ask for fewer steps, or use a source that repeats.",
+                        taken, expected));
+  }
+  return taken;
+}
+
+int64_t StepLoop::execute(int64_t steps) {
+  const Mode mode = model_->mode();
+  int64_t taken = 0;
+  while (taken < steps && !feed_->ended()) {
+    const Chunk chunk = feed_->next(steps - taken);
+    if (mode == Mode::Eager) {
+      run_eagerly(chunk);
+    } else {
+      run_compiled(mode, chunk);
+    }
+    taken += chunk.batches.steps;
+  }
+  return taken;
+}
+
+void StepLoop::run_compiled(Mode mode, Chunk chunk) {
+  // A hook may have changed the mode, frozen a layer or compiled the model again.
+  if (!program_ || layout_ != chunk.layout || generation_ != state_->generation || program_->mode() != mode ||
+      !program_->is_current()) {
+    program_ = state_->program(*model_, step_, mode, *chunk.specs);
+    layout_ = chunk.layout;
+    generation_ = state_->generation;
+    sink_->expect(program_->outputs());
+  }
+  chunk.batches.append_outputs = sink_->appends();
+  program_->run(chunk.data, chunk.batches, sink_->place(chunk.batches.steps));
+}
+
+void StepLoop::run_eagerly(const Chunk& chunk) {
+  program_.reset();
+  for (int64_t i = 0; i < chunk.batches.steps; ++i) {
+    Transaction transaction;
+    const TensorTree outputs = state_->run_step(*model_, step_, chunk.batch(i));
+    sink_->expect(specs_of(outputs));
+    outputs.for_each([place = sink_->place(1).begin()](const Tensor& output) mutable {
+      if (place->size() > 0) std::memcpy(place->data(), output.buffer().data(), place->size());
+      ++place;
+    });
+    transaction.commit();
+  }
+}
+
+}  // namespace cornu
