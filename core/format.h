@@ -10,7 +10,11 @@
 #include <type_traits>
 
 namespace cornu {
-namespace detail {
+namespace formatting {
+
+// Leaves only argument-dependent lookup. Otherwise a string would convert to a Config, to reach its `to_string`, in
+// just those sources that include config.h first.
+void to_string() = delete;
 
 template <class T>
 decltype(auto) printable(const T& value) {
@@ -26,12 +30,12 @@ std::string format_printable(std::string_view pattern, const Args&... args) {
   return fmt::vformat(pattern, fmt::make_format_args(args...));
 }
 
-}  // namespace detail
+}  // namespace formatting
 
 /// `fmt::format` that also takes anything with a `to_string`: Shape, DType, TensorSpec, Config.
 template <class... Args>
 std::string strformat(std::string_view pattern, const Args&... args) {
-  return detail::format_printable(pattern, detail::printable(args)...);
+  return formatting::format_printable(pattern, formatting::printable(args)...);
 }
 
 /// Throws an `E` with a formatted message.
