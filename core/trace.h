@@ -54,6 +54,9 @@ class Trace {
   /// Stops recording and hands over the graph. Its results are for the caller to set.
   ir::Graph finish();
 
+  /// Traces are numbered as they begin, so a tensor with a lower number than this is from one that is over.
+  uint64_t outermost_id() const { return outer_ != nullptr ? outer_->outermost_id() : id_; }
+
   const std::vector<Capture>& captures() const { return captures_; }
   const std::vector<VariableUse>& variables() const { return variables_; }
   const std::vector<Guard>& guards() const { return guards_; }

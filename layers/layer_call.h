@@ -30,6 +30,8 @@ class LayerCall : public Operation {
   Tensors note_outputs(Tensors outputs);
 
  private:
+  friend Tensors outputs_of(const std::shared_ptr<const SymbolicCall>& call);
+
   /// Each leaf is a position among the flat inputs.
   using Places = Tree<size_t>;
 
@@ -45,5 +47,7 @@ class LayerCall : public Operation {
 
 /// The layer's call that a symbolic call is, or null if it is an op's.
 const LayerCall* as_layer_call(const SymbolicCall& call);
+/// The symbolic outputs of a layer's call, flattened, with their masks riding on them.
+Tensors outputs_of(const std::shared_ptr<const SymbolicCall>& call);
 
 }  // namespace cornu

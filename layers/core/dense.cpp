@@ -2,6 +2,7 @@
 #include <cornu/core/ops/operators.h>
 #include <cornu/core/ops/products.h>
 #include <cornu/layers/core/dense.h>
+#include <cornu/layers/kernel_options.h>
 
 namespace cornu::layers {
 namespace {
@@ -32,16 +33,8 @@ Config Dense::get_config() const {
 void Dense::build(const SpecTree& inputs) {
   const Shape& shape = inputs.leaf().shape;
   if (shape[-1] == kUnknown) fail("the last axis of its input must be known, got shape {}", shape);
-  kernel_ = add_weight("kernel", {shape[-1], units_},
-                       {.initializer = options_.kernel_initializer,
-                        .regularizer = options_.kernel_regularizer,
-                        .constraint = options_.kernel_constraint});
-  if (options_.use_bias) {
-    bias_ = add_weight("bias", {units_},
-                       {.initializer = options_.bias_initializer,
-                        .regularizer = options_.bias_regularizer,
-                        .constraint = options_.bias_constraint});
-  }
+  kernel_ = add_weight("kernel", {shape[-1], units_}, kernel_options(options_));
+  if (options_.use_bias) bias_ = add_weight("bias", {units_}, bias_options(options_));
   set_input_spec({.min_rank = 2, .axes = {{-1, shape[-1]}}});
 }
 

@@ -36,7 +36,7 @@ class LayerGraph {
 
   /// An input may also be a tensor from the middle of another model. An output that needs any other input is an error,
   /// and so are two layers of one name.
-  LayerGraph(const TensorTree& inputs, const TensorTree& outputs);
+  LayerGraph(TensorTree inputs, TensorTree outputs);
   ~LayerGraph();
   LayerGraph(const LayerGraph&) = delete;
   LayerGraph& operator=(const LayerGraph&) = delete;

@@ -33,6 +33,9 @@ class Model : public Layer, public Trainer {
     std::vector<std::string> sources = {};
   };
   virtual std::vector<SummaryRow> summary_rows() const;
+
+  /// Unless it is set to support masking, a model's outputs have the masks that its layers gave them.
+  TensorTree compute_mask(const TensorTree& inputs, const TensorTree& mask) override;
 };
 
 }  // namespace cornu
