@@ -21,12 +21,13 @@ class ZipReader::Archive {
   class Stream;
 
   explicit Archive(const InputFile& input) : file(input), source({input}, failure) {
+    if (file.size() == 0) fail<FileError>("{}: not a zip archive: the file is empty", file.name());
     std::string reason;
     handle_.reset(source.open_archive(ZIP_RDONLY, reason));
-    if (!handle_ && is_zip(file))
+    if (!handle_) {
+      if (!is_zip(file)) fail<FileError>("{}: not a zip archive", file.name());
       fail<FileError>("{}: the zip archive is cut off or damaged ({})", file.name(), reason);
-    if (!handle_)
-      fail<FileError>("{}: not a zip archive{}", file.name(), file.size() == 0 ? ": the file is empty" : "");
+    }
 
     uint64_t unclaimed = file.size();
     const auto count = static_cast<uint64_t>(zip_get_num_entries(handle_.get(), 0));

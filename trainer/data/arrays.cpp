@@ -10,6 +10,22 @@ namespace {
 
 constexpr std::string_view kNpySuffix = ".npy";
 
+enum class FileFormat : uint8_t { Npy, Npz, Idx, Table };
+
+FileFormat format_of(const io::InputFile& file) {
+  const std::string head = file.head(8);
+  const std::string& path = file.name();
+  if (head.empty()) fail<FileError>("{}: the file is empty", path);
+  if (starts_as_npy(head)) return FileFormat::Npy;
+  if (io::is_zip(file)) return FileFormat::Npz;
+  if (starts_as_idx(head) || io::is_gzip(file)) return FileFormat::Idx;
+  // Failing the content, the name decides, so that a damaged file gets the message of the format that it should have.
+  if (path.ends_with(kNpySuffix)) return FileFormat::Npy;
+  if (path.ends_with(".npz")) return FileFormat::Npz;
+  if (path.ends_with(".idx") || path.ends_with("-ubyte")) return FileFormat::Idx;
+  return FileFormat::Table;
+}
+
 Array open_with_header(const io::InputFile& file, StoredLayout (*read_header)(io::InputStream&)) {
   const auto stream = io::open_stream(file);
   const StoredLayout layout = read_header(*stream);
@@ -62,16 +78,14 @@ TensorTree load_npz(const std::string& path) { return load_all(open_npz(io::Inpu
 
 ArrayTree open_arrays(const std::string& path, const CsvFormat& csv_format) {
   const io::InputFile file(path);
-  const std::string head = file.head(8);
-  if (head.empty()) fail<FileError>("{}: the file is empty", path);
-  if (io::is_zip(file)) return open_npz(file);
-  if (starts_as_idx(head) || io::is_gzip(file)) return open_idx(file);
-  // Failing the content, the name decides, so that a damaged file gets the message of the format that it should have.
-  if (starts_as_npy(head) || path.ends_with(kNpySuffix)) return open_with_header(file, read_npy_header);
-  if (path.ends_with(".npz")) return open_npz(file);
-  if (path.ends_with(".idx") || path.ends_with("-ubyte")) return open_idx(file);
+  const FileFormat format = format_of(file);
+  if (format == FileFormat::Npy) return open_with_header(file, read_npy_header);
+  if (format == FileFormat::Npz) return open_npz(file);
+  if (format == FileFormat::Idx) return open_idx(file);
   return Array(load_csv(path, {.dtype = DType::Float64, .format = csv_format}).x);
 }
+
+bool is_table(const std::string& path) { return format_of(io::InputFile(path)) == FileFormat::Table; }
 
 TensorTree load_arrays(const std::string& path) { return load_all(open_arrays(path)); }
 

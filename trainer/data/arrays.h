@@ -32,5 +32,7 @@ void save_npz(const std::string& path, const TensorTree& arrays, const NpzOption
 TensorTree load_arrays(const std::string& path);
 /// The same for a file that holds exactly one array.
 Tensor load_array(const std::string& path);
+/// Whether those two would read the file as a CSV table.
+bool is_table(const std::string& path);
 
 }  // namespace cornu::data

@@ -64,6 +64,9 @@ Table load_csv(const std::string& path, const CsvOptions& options = {});
 Tensor load_csv_features(const std::string& path, const CsvSchema& schema, const CsvFormat& format = {},
                          DType dtype = DType::Float32);
 
+/// Whether two names are the same but for letter case, spacing and the form of their accents.
+bool same_column_name(std::string_view a, std::string_view b);
+
 /// Writes a row for each sample, atomically, with the fewest digits that read back as the same values. Further axes are
 /// flattened. `header` is empty or names each column. `labels` is empty or has a text for each row, which goes last.
 void save_csv(const std::string& path, const Tensor& values, const std::vector<std::string>& header = {},

@@ -99,7 +99,7 @@ Selection select_by_schema(const Layout& layout, const CsvOptions& options, cons
   for (const std::string& name : schema.features) selection.features.push_back(index.take(name, false));
   for (size_t i = 0; read_targets && i < schema.targets.size(); ++i) {
     const std::string& known = schema.targets[i].name;
-    const auto is_known = [&](const std::string& name) { return fold(name) == fold(known); };
+    const auto is_known = [&](const std::string& name) { return same_column_name(name, known); };
     if (options.target.empty() || std::ranges::any_of(options.target, is_known)) {
       selection.targets.push_back(index.take(known, false));
     } else if (layout.has_header && !schema.has_header) {

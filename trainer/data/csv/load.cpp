@@ -127,4 +127,6 @@ Tensor load_csv_features(const std::string& path, const CsvSchema& schema, const
   return csv::TableReader(path, {.schema = schema, .dtype = dtype, .format = format}, false).read().x;
 }
 
+bool same_column_name(std::string_view a, std::string_view b) { return csv::fold(a) == csv::fold(b); }
+
 }  // namespace cornu::data
