@@ -129,9 +129,12 @@ class Evaluation {
 class Passes {
  public:
   Passes(Feed& feed, ShuffleState& state, const FitOptions& options)
-      : feed_(&feed), state_(&state), steps_(options.steps_per_epoch), epochs_to_skip_(options.initial_epoch) {
-    if (options.initial_epoch == 0) state.first_pass = state.next_pass;
-    pass_ = state.first_pass;
+      : feed_(&feed),
+        state_(&state),
+        steps_(options.steps_per_epoch),
+        epochs_to_skip_(options.initial_epoch),
+        first_pass_(options.initial_epoch == 0 ? state.next_pass : state.first_pass),
+        pass_(first_pass_) {
     // Whole passes are skipped by counting. Within one, and where their length is unknown, batches must be read.
     if (const Count size = feed.size(); !steps_ || size.value_or(0) > 0) {
       const int64_t epochs_a_pass = steps_ ? ((size.value_or(1) - 1) / *steps_) + 1 : 1;
@@ -148,7 +151,10 @@ class Passes {
     start_pass_if_due();
   }
 
-  void end_epoch() const { state_->next_pass = pass_; }
+  void end_epoch() const {
+    state_->first_pass = first_pass_;
+    state_->next_pass = pass_;
+  }
 
  private:
   void start_pass_if_due() {
@@ -159,7 +165,8 @@ class Passes {
   ShuffleState* state_;
   Count steps_;
   int64_t epochs_to_skip_;
-  int64_t pass_ = 0;
+  int64_t first_pass_;
+  int64_t pass_;
 };
 
 bool validates_after(int64_t epoch, const ValidationFreq& frequency) {
