@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_set>
 
 namespace cornu {
 namespace {
@@ -60,7 +61,17 @@ Config Config::list(std::vector<Config> items) {
 Config Config::dict(std::vector<Entry> entries) {
   Config config;
   config.kind_ = Kind::Dict;
-  for (Entry& entry : entries) config.set(entry.first, std::move(entry.second));
+  // `set` searches the keys, which would make a large dict take quadratic time.
+  constexpr size_t kFew = 32;
+  std::unordered_set<std::string_view> seen;
+  for (Entry& entry : entries) {
+    if (entries.size() <= kFew || !seen.insert(entry.first).second) {
+      config.set(entry.first, std::move(entry.second));
+    } else {
+      config.keys_.push_back(entry.first);
+      config.items_.push_back(std::move(entry.second));
+    }
+  }
   return config;
 }
 

@@ -67,6 +67,8 @@ struct CallOptions {
   /// How many `call_parameters` after the input Keras takes by position in this call, as `value` in
   /// `attention(query, value)`. It changes no result, only the order of a Functional model's layers.
   size_t positional = 0;
+  /// Whether Keras takes even the input by name, as in `attention(query=q, value=v)`. That too changes only the order.
+  bool input_by_name = false;
 
   /// The entry of `tensors`, or none.
   const TensorTree& tensor(std::string_view name) const;

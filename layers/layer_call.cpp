@@ -15,8 +15,9 @@ constexpr size_t kNoPlace = std::numeric_limits<size_t>::max();
 }  // namespace
 
 LayerCall::LayerCall(Ref<Layer> layer, const TensorTree& inputs, const CallOptions& options, Tensors& flat)
-    : layer_(std::move(layer)),
-      options_{.training = options.training, .settings = options.settings, .positional = options.positional} {
+    : layer_(std::move(layer)), options_(options) {
+  options_.mask = {};
+  options_.tensors = {};
   const auto place = [&](const TensorTree& tree) {
     return tree.map([&](const Tensor& tensor) {
       if (!tensor.defined()) return kNoPlace;
@@ -24,13 +25,16 @@ LayerCall::LayerCall(Ref<Layer> layer, const TensorTree& inputs, const CallOptio
       return flat.size() - 1;
     });
   };
-  inputs_ = place(inputs);
 
   const std::vector<std::string_view> parameters = layer_->call_parameters();
+  const std::string input_name(parameters.empty() ? "inputs" : parameters.front());
   std::vector<std::string> order;
-  for (size_t i = 1; i < parameters.size() && i <= options.positional; ++i) order.emplace_back(parameters[i]);
+  if (!options.input_by_name) {
+    order.push_back(input_name);
+    for (size_t i = 1; i < parameters.size() && i <= options.positional; ++i) order.emplace_back(parameters[i]);
+  }
   std::vector<std::string> named = options.tensors.keys();
-  named.emplace_back("mask");
+  named.insert(named.end(), {input_name, "mask"});
   std::erase_if(named,
                 [&](const std::string& key) { return std::find(order.begin(), order.end(), key) != order.end(); });
   std::sort(named.begin(), named.end());
@@ -38,7 +42,9 @@ LayerCall::LayerCall(Ref<Layer> layer, const TensorTree& inputs, const CallOptio
 
   std::vector<Places::Entry> entries;
   for (const std::string& key : order) {
-    if (const TensorTree* tree = options.tensors.find(key)) {
+    if (key == input_name) {
+      inputs_ = place(inputs);
+    } else if (const TensorTree* tree = options.tensors.find(key)) {
       entries.emplace_back(key, place(*tree));
     } else if (key == "mask") {
       mask_ = place(options.mask);

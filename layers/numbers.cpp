@@ -15,7 +15,7 @@ Config nest_values(const Shape& shape, int64_t axis, const double*& next) {
 
 void gather_values(const Config& config, std::span<const int64_t> dims, std::vector<double>& values) {
   if (dims.empty()) {
-    values.push_back(config.as_real());
+    values.push_back(config.kind() == Config::Kind::Bool ? static_cast<double>(config.as_bool()) : config.as_real());
     return;
   }
   if (!config.is_list() || std::ssize(config.items()) != dims.front()) fail("expected lists of equal lengths");

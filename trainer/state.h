@@ -29,6 +29,17 @@ struct TrainerState {
     bool warned_of_no_weights = false;
   };
 
+  /// What a file had for the model that could not be restored. It is saved again as it is.
+  struct Unrestored {
+    /// The message for whatever needs it.
+    std::string reason;
+    /// The file's compile settings, if those are at fault. The model is then compiled without an optimizer, or not at
+    /// all.
+    Config config = {};
+    /// By path below the optimizer's group.
+    std::vector<std::pair<std::string, Variable>> optimizer_state = {};
+  };
+
   /// The state of a model; an error if that was moved from.
   static TrainerState& of(const Trainer& model);
 
@@ -45,6 +56,8 @@ struct TrainerState {
                                                   const std::vector<std::string>& names);
 
   std::unique_ptr<Compiled> compiled;
+  /// Dropped by a `compile` that replaces the optimizer.
+  std::optional<Unrestored> unrestored;
   int64_t steps_per_execution = 1;
   std::array<ProgramCache, 4> programs = {ProgramCache("train_step"), ProgramCache("train_step with class weights"),
                                           ProgramCache("test_step"), ProgramCache("predict_step")};

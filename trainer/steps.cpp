@@ -81,6 +81,7 @@ std::shared_ptr<const Program> TrainerState::program(Trainer& model, Step step, 
 }
 
 Step TrainerState::prepare_training(const ClassWeight& class_weight) {
+  if (unrestored) throw StateError(unrestored->reason);
   if (const Ref<Optimizer>& optimizer = compiled->options.optimizer) optimizer->check_usable();
   if (class_weight.empty()) return Step::Train;
   if (class_weights.set(class_weight)) {

@@ -50,6 +50,7 @@ TrainerState& TrainerState::of(const Trainer& model) {
 }
 
 Compiled& TrainerState::require_compiled(std::string_view action) const {
+  if (!compiled && unrestored) throw StateError(unrestored->reason);
   if (!compiled) fail<StateError>("call compile() before {}()", action);
   return *compiled;
 }
@@ -94,6 +95,7 @@ void Trainer::compile(const CompileOptions& options) {
   run_eagerly = options.run_eagerly;
   jit_compile = both ? false : options.jit_compile;
   state.steps_per_execution = options.steps_per_execution;
+  if (!compiled() || options.optimizer != optimizer()) state.unrestored.reset();
   state.compiled = std::move(fresh);
   clear_programs();
 }

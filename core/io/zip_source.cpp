@@ -10,7 +10,7 @@ namespace cornu::io {
 ZipSource::ZipSource(std::vector<InputFile> pieces, std::exception_ptr& failure, Sink sink)
     : pieces_(std::move(pieces)), failure_(&failure), sink_(std::move(sink)) {
   zip_error_init(&error_);
-  for (const InputFile& piece : pieces_) size_ += piece.size();
+  for (const InputFile& piece : pieces_) piece_ends_.push_back(size_ += piece.size());
 }
 
 ZipSource::~ZipSource() { zip_error_fini(&error_); }
@@ -47,16 +47,13 @@ zip_t* ZipSource::open_archive(int flags, std::string& reason) {
 
 zip_int64_t ZipSource::read(std::span<std::byte> into) {
   size_t done = 0;
-  uint64_t start = 0;
-  for (const InputFile& piece : pieces_) {
-    const uint64_t end = start + piece.size();
-    if (done < into.size() && read_position_ < end) {
-      const size_t count = std::min<uint64_t>(into.size() - done, end - read_position_);
-      piece.read_at(read_position_ - start, into.subspan(done, count));
-      done += count;
-      read_position_ += count;
-    }
-    start = end;
+  auto piece = static_cast<size_t>(std::ranges::upper_bound(piece_ends_, read_position_) - piece_ends_.begin());
+  for (; piece < pieces_.size() && done < into.size(); ++piece) {
+    const uint64_t left = piece_ends_[piece] - read_position_;
+    const size_t count = std::min<uint64_t>(into.size() - done, left);
+    pieces_[piece].read_at(pieces_[piece].size() - left, into.subspan(done, count));
+    done += count;
+    read_position_ += count;
   }
   return static_cast<zip_int64_t>(done);
 }

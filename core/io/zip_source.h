@@ -36,6 +36,7 @@ class ZipSource {
   zip_int64_t read(std::span<std::byte> into);
 
   std::vector<InputFile> pieces_;
+  std::vector<uint64_t> piece_ends_;
   std::exception_ptr* failure_;
   Sink sink_;
   zip_error_t error_{};

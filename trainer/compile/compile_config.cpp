@@ -2,6 +2,7 @@
 
 #include <cornu/core/format.h>
 #include <cornu/trainer/trainer.h>
+#include <cornu/trainer/tree_config.h>
 
 namespace cornu {
 namespace {
@@ -26,29 +27,7 @@ namespace {
 
 template <class T>
 Config tree_to_config(const Tree<T>& tree) {
-  if (tree.is_none()) return {};
-  if (tree.is_leaf()) return write_config(tree.leaf());
-  Config config = tree.is_dict() ? Config::dict() : Config::list();
-  for (size_t i = 0; i < tree.size(); ++i) {
-    if (tree.is_dict()) {
-      config.set(tree.keys()[i], tree_to_config(tree[i]));
-    } else {
-      config.push_back(tree_to_config(tree[i]));
-    }
-  }
-  return config;
-}
-
-template <class T>
-Tree<T> tree_from_config(const Config& config) {
-  if (config.is_null()) return {};
-  if (is_saved_object(config) || (!config.is_list() && !config.is_dict())) return read_config<T>(config);
-  std::vector<Tree<T>> children;
-  for (const Config& item : config.items()) children.push_back(tree_from_config<T>(item));
-  if (config.is_list()) return Tree<T>::list(std::move(children));
-  std::vector<typename Tree<T>::Entry> entries;
-  for (size_t i = 0; i < children.size(); ++i) entries.emplace_back(config.keys()[i], std::move(children[i]));
-  return Tree<T>::dict(std::move(entries));
+  return write_tree(tree, write_config<T>);
 }
 
 template <class T>
@@ -56,7 +35,7 @@ Tree<T> take_tree(ConfigReader& reader, std::string_view key) {
   Config config;
   reader.take_into(key, config);
   try {
-    return tree_from_config<T>(config);
+    return read_tree<T>(config, is_saved_object, read_config<T>);
   } catch (Error& error) {
     error.add_subject(key);
     throw;

@@ -41,12 +41,6 @@ Tensors bind_by_name(const std::vector<std::string>& names, const TensorTree& gi
   return flat;
 }
 
-/// A name for each operation: the layer's, or "op_3" for the op in that place.
-std::string operation_name(const LayerGraph& graph, size_t operation) {
-  const Ref<Layer>& layer = graph.operations()[operation].layer;
-  return layer ? layer->name() : strformat("op_{}", operation);
-}
-
 /// The outputs of a node without their masks.
 size_t value_count(const SymbolicCall& call) {
   const LayerCall* layer_call = as_layer_call(call);
@@ -86,6 +80,11 @@ TensorTree Functional::output_of(std::string_view layer_name, size_t call_index)
   return symbols.size() == 1 ? TensorTree(symbols.front()) : TensorTree(symbols);
 }
 
+std::string Functional::operation_name(size_t operation) const {
+  if (const Ref<Layer>& layer = graph_->operations().at(operation).layer) return layer->name();
+  return op_names_.empty() ? strformat("op_{}", operation) : op_names_[operation];
+}
+
 std::vector<std::string> Functional::input_names() const {
   std::vector<std::string> names;
   for (const auto& layer : graph_->input_layers()) names.push_back(layer->name());
@@ -95,7 +94,7 @@ std::vector<std::string> Functional::input_names() const {
 std::vector<std::string> Functional::output_names() const {
   std::vector<std::string> names;
   outputs().for_each([&](const Tensor& output) {
-    names.push_back(operation_name(*graph_, graph_->nodes()[graph_->port_of(output).node].operation));
+    names.push_back(operation_name(graph_->nodes()[graph_->port_of(output).node].operation));
   });
   return names;
 }
@@ -117,14 +116,14 @@ TensorTree Functional::call(const TensorTree& inputs, const CallOptions& /*optio
 std::vector<Model::SummaryRow> Functional::summary_rows() const {
   std::vector<SummaryRow> rows;
   for (const LayerGraph::Entry& operation : graph_->operations()) {
-    SummaryRow row{operation_name(*graph_, rows.size()), operation.layer};
+    SummaryRow row{operation_name(rows.size()), operation.layer};
     const SymbolicCall& first = *graph_->nodes()[operation.nodes.front()].call;
     std::vector<TensorSpec> specs = first.outputs;
     specs.resize(value_count(first));
     row.outputs = specs;
     for (const size_t node : operation.nodes) {
       for (const auto& source : graph_->nodes()[node].sources) {
-        if (source) row.sources.push_back(operation_name(*graph_, graph_->nodes()[source->node].operation));
+        if (source) row.sources.push_back(operation_name(graph_->nodes()[source->node].operation));
       }
     }
     rows.push_back(std::move(row));

@@ -16,6 +16,10 @@ class Functional : public Model {
   /// Each is a tensor, or a list or dict of them.
   Functional(const TensorTree& inputs, const TensorTree& outputs, const LayerOptions& options = {});
 
+  /// With its graph. A subclass makes that itself, and so has only a layer's config.
+  Config get_config() const override;
+  static Ref<Functional> from_config(const Config& config);
+
   /// Symbolic tensors, to make other models from.
   const TensorTree& inputs() const;
   const TensorTree& outputs() const;
@@ -27,6 +31,9 @@ class Functional : public Model {
 
   /// Its calls, from `layer_graph.h`.
   const LayerGraph& graph() const { return *graph_; }
+  /// The name of one of the graph's `operations()`: the layer's. An op has the name that it was loaded with, or else
+  /// one such as "op_3" after its place.
+  std::string operation_name(size_t operation) const;
 
  protected:
   TensorTree call(const TensorTree& inputs, const CallOptions& options) override;
@@ -34,6 +41,8 @@ class Functional : public Model {
 
  private:
   std::shared_ptr<const LayerGraph> graph_;
+  /// By operation, if the model was loaded.
+  std::vector<std::string> op_names_;
 };
 
 }  // namespace cornu

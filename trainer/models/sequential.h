@@ -29,6 +29,10 @@ class Sequential : public Model {
   explicit Sequential(const LayerOptions& options);
   Sequential(std::initializer_list<Item> items, const LayerOptions& options = {});
 
+  /// With its layers. A subclass adds those itself, and so has only a layer's config.
+  Config get_config() const override;
+  static Ref<Sequential> from_config(const Config& config);
+
   /// Puts a layer on top. If it does not fit, the model is left as it was.
   void add(const Item& item);
   /// Takes the top layer off.

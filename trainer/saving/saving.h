@@ -8,6 +8,11 @@
 
 namespace cornu {
 
+struct SaveOptions {
+  /// Whether to write the compile settings and the optimizer's state.
+  bool compile = true;
+};
+
 struct LoadOptions {
   /// Whether to restore the compile settings and the optimizer's state.
   bool compile = true;
@@ -15,9 +20,9 @@ struct LoadOptions {
 
 /// Writes a `.keras` archive: the config, the weights and, for a Trainer, its compile settings, its optimizer's state
 /// and its `metadata`. The path must end in ".keras", as Keras demands.
-void save_model(const Layer& model, const std::string& path);
+void save_model(const Layer& model, const std::string& path, const SaveOptions& options = {});
 /// The same archive in memory.
-std::vector<std::byte> model_to_bytes(const Layer& model);
+std::vector<std::byte> model_to_bytes(const Layer& model, const SaveOptions& options = {});
 
 /// Reads a `.keras` archive. `.as<T>()` gives the model's own type. Compile settings or optimizer state that can't be
 /// restored are no error until they are needed, so `predict` works.
