@@ -33,10 +33,26 @@ std::string without_probe(std::string message) {
   return message;
 }
 
+/// A call owns those that feed it, so freeing a deep model would recurse as deep. The outermost use frees them in turn.
+void delete_in_turn(const SymbolicCall* call) {
+  thread_local std::vector<const SymbolicCall*>* waiting = nullptr;
+  if (waiting != nullptr) {
+    waiting->push_back(call);
+    return;
+  }
+  std::vector<const SymbolicCall*> calls{call};
+  waiting = &calls;
+  while (!calls.empty()) {
+    const std::unique_ptr<const SymbolicCall> next(calls.back());
+    calls.pop_back();
+  }
+  waiting = nullptr;
+}
+
 }  // namespace
 
 Tensors symbolic_outputs(SymbolicCall call) {
-  const auto shared = std::make_shared<const SymbolicCall>(std::move(call));
+  const std::shared_ptr<const SymbolicCall> shared(new SymbolicCall(std::move(call)), delete_in_turn);
   Tensors outputs;
   for (size_t i = 0; i < shared->outputs.size(); ++i) {
     outputs.emplace_back(std::make_shared<const TensorImpl>(

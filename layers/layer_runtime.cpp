@@ -316,8 +316,8 @@ TensorTree LayerRuntime::record(const Ref<Layer>& layer, const TensorTree& input
     state_.sublayers_built = true;
   }
 
-  return structure.unflatten(
-      outputs_of(std::make_shared<const SymbolicCall>(SymbolicCall{operation, std::move(flat), std::move(specs)})));
+  const Tensors symbols = symbolic_outputs({operation, std::move(flat), std::move(specs)});
+  return symbols.empty() ? structure : structure.unflatten(outputs_of(symbol_of(symbols.front()).call));
 }
 
 TensorTree LayerRuntime::invoke(Layer& layer, const TensorTree& inputs, const CallOptions& options, bool temporary) {

@@ -196,12 +196,6 @@ LayerGraph::LayerGraph(TensorTree inputs, TensorTree outputs)
   Builder(*this).build();
 }
 
-LayerGraph::~LayerGraph() {
-  // Each call owns those that feed it. Letting go from the outputs back frees them one by one, with no deep recursion.
-  outputs_ = {};
-  while (!nodes_.empty()) nodes_.pop_back();
-}
-
 LayerGraph::Port LayerGraph::port_of(const Tensor& tensor) const {
   const Symbol& symbol = symbol_of(tensor);
   const auto found = ports_.find(symbol.call.get());

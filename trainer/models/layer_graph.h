@@ -37,9 +37,6 @@ class LayerGraph {
   /// An input may also be a tensor from the middle of another model. An output that needs any other input is an error,
   /// and so are two layers of one name.
   LayerGraph(TensorTree inputs, TensorTree outputs);
-  ~LayerGraph();
-  LayerGraph(const LayerGraph&) = delete;
-  LayerGraph& operator=(const LayerGraph&) = delete;
 
   /// In the order in which they run.
   const std::vector<Node>& nodes() const { return nodes_; }

@@ -38,6 +38,9 @@ void Sequential::add(const Item& item) {
     if (!repeated) remove_layer(*layer);
     error.add_context(strformat("added to {} as layer {}", describe(), stack_.size() + 1));
     throw;
+  } catch (...) {
+    if (!repeated) remove_layer(*layer);
+    throw;
   }
   stack_.push_back(layer);
   by_name_.emplace(layer->name(), layer.get());
@@ -74,8 +77,7 @@ TensorTree Sequential::call(const TensorTree& inputs, const CallOptions& /*optio
   if (stack_.empty()) fail<StateError>("it has no layers: add some first");
   TensorTree x = inputs;
   if (input_layer_) {
-    if (const TensorTree* named = inputs.find(input_layer_->name()); named != nullptr) x = *named;
-    if (inputs.is_list() && inputs.size() == 1) x = inputs[0];
+    if (inputs.size() == 1 && (inputs.is_list() || inputs.keys().front() == input_layer_->name())) x = inputs[0];
     x = input_layer_(x);
   }
   for (const Ref<Layer>& layer : stack_) x = layer(x);
