@@ -89,7 +89,9 @@ Tensor lower_conv(const Tensor& inputs, const Tensor& kernel, const Sizes& strid
 
 void fill_conv(std::span<Shape> operands, const Config& values) {
   const int64_t channels = values["data_format"] == Config("channels_first") ? 1 : -1;
-  if (operands.size() == 2) unify(operands[0], channels, operands[1], -2);
+  if (operands.size() != 2) return;
+  if (!operands[1].is_known()) fail("the kernel's shape must be known, got {}", operands[1]);
+  unify(operands[0], channels, operands[1], -2);
 }
 
 Tensor lower_max_pool(const Tensor& inputs, const Sizes& pool_size, const Sizes& strides, const std::string& padding,

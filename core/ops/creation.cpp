@@ -59,7 +59,7 @@ Tensor lower_one_hot(const Tensor& x, int64_t num_classes, int64_t axis, std::op
   return prim::cast(ir::apply(ir::Op::Equal, {index, prim::cast(classes, type)}), dtype.value_or(DType::Float32));
 }
 
-const Op kFull{{"numpy", "Full", "full"}, {"shape", "fill_value", "dtype"}, lower_full};
+const Op kFull{{"numpy", "Full", "full"}, {"shape", "fill_value", "dtype"}, lower_full, {.fill = fill_from_shape}};
 const Op kFullLike{
     {"numpy", "FullLike", "full_like"}, {"x", "fill_value", "dtype"}, lower_full_like, {.fill = fill_broadcast}};
 const Op kZerosLike{{"numpy", "ZerosLike", "zeros_like"}, {"x", "dtype"}, lower_filled_like<0>};

@@ -1,3 +1,4 @@
+#include <cornu/core/ir/primitive.h>
 #include <cornu/core/ops/op.h>
 
 #include <algorithm>
@@ -11,6 +12,17 @@ UnaryOp unary_op(OpName name, UnaryOp::Lowering lowering) { return {name, {"x"},
 
 BinaryOp broadcasting_op(OpName name, BinaryOp::Lowering lowering) {
   return {name, {"x1", "x2"}, lowering, {.fill = fill_broadcast}};
+}
+
+void attribute_to(std::string_view name, Error& error) {
+  const std::string_view message = error.what();
+  const size_t colon = message.find(": ");
+  const std::string_view subject = message.substr(0, colon);
+  const auto is_subject = [&](const ir::Primitive& primitive) { return primitive.name == subject; };
+  if (colon != std::string_view::npos && (subject == name || std::ranges::any_of(ir::primitives(), is_subject))) {
+    error = Error(std::string(message.substr(colon + 2)));  // Replaces the text alone; the exception keeps its type.
+  }
+  error.add_subject(name);
 }
 
 Config literal_to_config(const Tensor& literal) {
@@ -78,6 +90,11 @@ void fill_equal(std::span<Shape> operands, const Config& /*values*/) {
       for (int64_t axis = 0; axis < shape.rank(); ++axis) unify(operands.front(), axis, shape, axis);
     }
   }
+}
+
+void fill_from_shape(std::span<Shape> operands, const Config& values) {
+  auto shape = read_config<Shape>(values["shape"]);
+  for (int64_t axis = -shape.rank(); axis < 0; ++axis) unify(operands[0], axis, shape, axis);
 }
 
 void fill_other_axes(std::span<Shape> operands, const Config& values, decltype(OpRules::fill) fill) {

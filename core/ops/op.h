@@ -13,13 +13,16 @@
 
 namespace cornu::ops {
 
+/// Starts the message with `name`, in place of a primitive's name, which would mean nothing to the op's caller.
+void attribute_to(std::string_view name, Error& error);
+
 /// Calls `function`, and starts the message of any error with `name`.
 template <class F>
 auto named(std::string_view name, const F& function) {
   try {
     return function();
   } catch (Error& error) {
-    error.add_subject(name);
+    attribute_to(name, error);
     throw;
   }
 }
@@ -115,6 +118,8 @@ BinaryOp broadcasting_op(OpName name, BinaryOp::Lowering lowering);
 void fill_broadcast(std::span<Shape> operands, const Config& values);
 /// An `OpRules::fill` for operands of one shape.
 void fill_equal(std::span<Shape> operands, const Config& values);
+/// An `OpRules::fill` for one operand that is broadcast to the op's "shape".
+void fill_from_shape(std::span<Shape> operands, const Config& values);
 /// Applies `fill` to all axes but the one that the op's "axis" names.
 void fill_other_axes(std::span<Shape> operands, const Config& values, decltype(OpRules::fill) fill);
 /// Makes two axes equal if both exist and only one is known. Negative axes count from the end.

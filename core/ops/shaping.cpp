@@ -92,11 +92,6 @@ Tensor lower_broadcast_to(const Tensor& x, const Shape& shape) {
   return prim::broadcast(x, shape);
 }
 
-void fill_broadcast_to(std::span<Shape> operands, const Config& values) {
-  auto shape = read_config<Shape>(values["shape"]);
-  for (int64_t axis = -shape.rank(); axis < 0; ++axis) unify(operands[0], axis, shape, axis);
-}
-
 Tensor lower_flip(const Tensor& x, const Axes& axis) {
   const Ints axes = axis.sorted(x.rank());
   return axes.empty() ? x : ir::apply(ir::Op::Reverse, {x}, ir::attr::Axes{axes});
@@ -109,7 +104,7 @@ const Op kMoveaxis{{"numpy", "Moveaxis", "moveaxis"}, {"x", "source", "destinati
 const Op kExpandDims{{"numpy", "ExpandDims", "expand_dims"}, {"x", "axis"}, lower_expand_dims};
 const Op kSqueeze{{"numpy", "Squeeze", "squeeze"}, {"x", "axis"}, lower_squeeze, {.fill = fill_squeeze}};
 const Op kBroadcastTo{
-    {"numpy", "BroadcastTo", "broadcast_to"}, {"x", "shape"}, lower_broadcast_to, {.fill = fill_broadcast_to}};
+    {"numpy", "BroadcastTo", "broadcast_to"}, {"x", "shape"}, lower_broadcast_to, {.fill = fill_from_shape}};
 const Op kFlip{{"numpy", "Flip", "flip"}, {"x", "axis"}, lower_flip};
 
 }  // namespace
