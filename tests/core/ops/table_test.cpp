@@ -1,0 +1,133 @@
+// What must hold for every row of the table.
+
+#include <cornu/core/format.h>
+#include <cornu/core/ops/op_call.h>
+
+#include "tests/core/ops/cases.h"
+#include "tests/support/gradient_check.h"
+
+#include <algorithm>
+
+namespace cornu::testing {
+namespace {
+
+class EveryOp : public ::testing::TestWithParam<OpCase> {
+ protected:
+  static Tensors call(std::span<const Tensor> inputs) { return GetParam().function(inputs); }
+  Tensors symbols() const {
+    Tensors result;
+    for (const Tensor& input : keras_.inputs) result.push_back(symbol(input.shape(), input.dtype()));
+    return result;
+  }
+
+  ScopedSetting setting_{{"reference", Mode::Eager}};
+  KerasRecord keras_ = keras_record(GetParam());
+  Tensors (*function_)(std::span<const Tensor>) = call;
+};
+
+/// The rows whose call can be a node of a graph.
+class EveryNode : public EveryOp {};
+
+std::vector<OpCase> node_cases() {
+  std::vector<OpCase> cases = op_cases();
+  std::erase_if(cases, [](const OpCase& row) { return keras_record(row).saved.is_null(); });
+  return cases;
+}
+
+std::string row_name(const ::testing::TestParamInfo<OpCase>& info) {
+  const std::string_view python = info.param.python;
+  return strformat("{}_{}", python.substr(0, python.find('(')), info.index);
+}
+
+TEST_P(EveryOp, GivesWhatKerasGives) {
+  for (const Mode mode : {Mode::Eager, Mode::Graph}) {
+    EXPECT_TRUE(results_agree(run_in({"reference", mode}, function_, keras_.inputs), keras_.outputs, 1e-5));
+  }
+}
+
+TEST_P(EveryOp, AgreesOn_cpu) { EXPECT_TRUE(agrees_with_reference(function_, keras_.inputs)); }
+
+TEST_P(EveryOp, HasTwoDerivativesThatMatchDifferences) {
+  if (GetParam().smooth) {
+    EXPECT_TRUE(matches_differences(function_, keras_.inputs));
+  } else {
+    EXPECT_NO_THROW(weighted_gradients(function_, keras_.inputs));
+  }
+}
+
+TEST_P(EveryOp, DropsTheMask) {
+  Tensors masked;
+  for (const Tensor& input : keras_.inputs) masked.push_back(input.with_mask(true));
+  for (const Tensor& output : call(masked)) EXPECT_FALSE(output.mask().defined());
+}
+
+TEST_P(EveryNode, IsSavedAsKerasSavesIt) {
+  const Tensors inputs = symbols();
+  const Tensors outputs = call(inputs);
+  const SymbolicCall& node = *symbol_of(outputs.front()).call;
+  const auto& op = dynamic_cast<const ops::OpCall&>(*node.operation);
+  const auto write = [&](const Tensor& tensor) {
+    const auto found = std::ranges::find(inputs, &tensor.impl(), [](const Tensor& input) { return &input.impl(); });
+    return Config::dict({{"input", found - inputs.begin()}});
+  };
+  const Config saved = Config::dict({{"module", op.record().module()},
+                                     {"class_name", op.record().class_name()},
+                                     {"config", op.config()},
+                                     {"node", op.node(node.inputs, write)}});
+  EXPECT_TRUE(saved == keras_.saved) << to_string(saved) << "\n" << to_string(keras_.saved);
+}
+
+TEST_P(EveryNode, IsReplayedFromWhatKerasSaved) {
+  const Config& saved = keras_.saved;
+  const ops::OpRecord* record = ops::find_op(saved["module"].as_string(), saved["class_name"].as_string());
+  ASSERT_NE(record, nullptr);
+  const Tensors inputs = symbols();
+  Tensors values;
+  const Tensors outputs = record->replay(saved["config"], saved["node"], [&](const Config& tensor) {
+    values.push_back(keras_.inputs[tensor["input"].as_int()]);
+    return inputs[tensor["input"].as_int()];
+  });
+  ASSERT_EQ(outputs.size(), keras_.outputs.size());
+  for (size_t i = 0; i < outputs.size(); ++i) EXPECT_EQ(outputs[i].spec(), keras_.outputs[i].spec());
+
+  const SymbolicCall& node = *symbol_of(outputs.front()).call;
+  Tensors operands = node.inputs;
+  auto next = values.begin();
+  for (Tensor& operand : operands) operand = operand.is_symbolic() ? *next++ : operand;
+  EXPECT_TRUE(results_agree(node.operation->run(operands), keras_.outputs, 1e-5));
+}
+
+TEST_P(EveryNode, ClaimsNoWrongSizeWhenADimensionIsUnknown) {
+  // A convolution's kernel is the one operand whose shape has to be known.
+  const size_t count = keras_.saved["class_name"] == Config("Conv") ? 1 : keras_.inputs.size();
+  for (size_t which = 0; which < count; ++which) {
+    const Tensor& input = keras_.inputs[which];
+    for (int64_t axis = 0; axis < input.rank(); ++axis) {
+      SCOPED_TRACE(strformat("axis {} of input {}", axis, which));
+      Tensors inputs = symbols();
+      inputs[which] = symbol(input.shape().with(axis, kUnknown), input.dtype());
+      const Tensors outputs = call(inputs);
+      ASSERT_EQ(outputs.size(), keras_.outputs.size());
+      for (size_t i = 0; i < outputs.size(); ++i) {
+        EXPECT_TRUE(outputs[i].shape().matches(keras_.outputs[i].shape())) << outputs[i].shape();
+        EXPECT_EQ(outputs[i].dtype(), keras_.outputs[i].dtype());
+      }
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Table, EveryOp, ::testing::ValuesIn(op_cases()), row_name);
+INSTANTIATE_TEST_SUITE_P(Table, EveryNode, ::testing::ValuesIn(node_cases()), row_name);
+
+TEST(OpTable, HasARowForEveryOp) {
+  ASSERT_FALSE(ops::op_records().empty());
+  for (const ops::OpRecord* record : ops::op_records()) {
+    const std::string start = strformat("{}(", record->name());
+    const auto calls_it = [&](const OpCase& row) { return std::string_view(row.python).starts_with(start); };
+    EXPECT_TRUE(std::ranges::any_of(op_cases(), calls_it)) << record->name();
+    EXPECT_EQ(ops::find_op(record->module(), record->class_name()), record);
+  }
+}
+
+}  // namespace
+}  // namespace cornu::testing
