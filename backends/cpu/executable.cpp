@@ -1,0 +1,160 @@
+#include <cornu/backends/cpu/executable.h>
+#include <cornu/backends/cpu/machine.h>
+#include <cornu/backends/cpu/thread_pool.h>
+#include <cornu/core/host_executable.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace cornu::cpu {
+namespace {
+
+using plan::Call;
+using plan::Stage;
+
+/// Plain copying and adding is shared out in pieces of at least this size.
+constexpr size_t kBytesPerThread = size_t{32} << 10U;
+
+class PlanRunner {
+ public:
+  PlanRunner(const plan::Plan& plan, std::span<std::byte*> table) : plan_(plan), table_(table) {}
+
+  void run(const plan::Block& block) const {
+    for (const Stage& stage : block) {
+      if (stage.calls[0].control) {
+        run_control(stage.calls[0]);
+      } else if (stage.parts == 1) {
+        run_part(stage, 0);
+      } else {
+        run_parts(stage.parts, [&](int part) { run_part(stage, part); });
+        combine(stage);
+      }
+    }
+  }
+
+ private:
+  std::byte* at(const plan::Address& address, int64_t row = 0, int64_t part = 0) const {
+    return table_[address.slot] + address.offset + (row * address.row_bytes) + (part * address.part_bytes);
+  }
+
+  void run_control(const Call& call) const {
+    const plan::Control& control = *call.control;
+    if (!control.is_loop()) {
+      run(control.blocks[*at(call.operands[0].address) != std::byte{0} ? 0 : 1]);
+      return;
+    }
+    for (int64_t step = 0; step < control.length; ++step) {
+      const int64_t row = control.reverse ? control.length - 1 - step : step;
+      for (const plan::Control::Window& window : control.windows) {
+        table_[window.slot] = at(call.operands[window.operand].address) + (row * window.step_bytes);
+      }
+      run(control.blocks[0]);
+    }
+  }
+
+  void run_part(const Stage& stage, int part) const {
+    std::array<std::byte*, kernel::kMaxOperands> operands;
+    const int64_t each = stage.tiles / stage.parts;
+    for (int64_t index = part * each; index < (part + 1) * each; ++index) {
+      for (const Call& call : stage.calls) {
+        plan::Tile tile{operands.data(), 0, call.rows, true, at(call.scratch, 0, part)};
+        if (stage.tiles > 1) {
+          const int64_t first = stage.first_unit(call, index);
+          const int64_t unit = call.rows / call.units;
+          tile.first_row = first * unit;
+          tile.rows = (stage.first_unit(call, index + 1) - first) * unit;
+          tile.first = first == stage.first_unit(call, part * each);
+          if (tile.rows == 0) continue;
+        }
+        for (size_t i = 0; i < call.operands.size(); ++i) {
+          const plan::Operand& operand = call.operands[i];
+          operands[i] = at(operand.address, tile.first_row, part);
+          if (operand.use == plan::Use::Accumulate && call.nest) start_sum(operand, operands[i], tile);
+        }
+        call.routine->run(tile);
+      }
+    }
+  }
+
+  void start_sum(const plan::Operand& operand, std::byte* memory, const plan::Tile& tile) const {
+    if (operand.is_shared_sum() && !tile.first) return;
+    const plan::Array& array = plan_.arrays[operand.array];
+    const int64_t count = operand.is_shared_sum() ? array.size : tile.rows * operand.row_stride;
+    with_type(array.dtype, [&]<class T>(T start) {
+      const uint64_t bits = kernel::identity(operand.combine, array.dtype);
+      std::memcpy(&start, &bits, sizeof(T));
+      std::fill_n(reinterpret_cast<T*>(memory), count, start);
+    });
+  }
+
+  void combine(const Stage& stage) const {
+    size_t bytes = 0;
+    for (const plan::Combine& sum : stage.combines) bytes += sum.size * size_of(sum.dtype);
+    if (bytes == 0) return;
+    const int shares = static_cast<int>(std::clamp<size_t>(bytes / kBytesPerThread, 1, stage.parts));
+    run_parts(shares, [&](int share) {
+      for (const plan::Combine& sum : stage.combines) {
+        const int64_t first = sum.size * share / shares;
+        const int64_t count = (sum.size * (share + 1) / shares) - first;
+        const size_t element = size_of(sum.dtype);
+        const auto copy = [&](size_t i) { return at(sum.copies, 0, sum.parts[i]) + (first * element); };
+        const MapFunction add = machine().kernels.map(sum.op, sum.dtype, sum.dtype);
+        std::byte* target = at(sum.target) + (first * element);
+        if (sum.parts.size() == 1) std::memcpy(target, copy(0), count * element);
+        for (size_t i = 1; i < sum.parts.size(); ++i) add(target, i == 1 ? copy(0) : target, copy(i), nullptr, count);
+      }
+    });
+  }
+
+  const plan::Plan& plan_;
+  std::span<std::byte*> table_;
+};
+
+class CpuExecutable final : public HostExecutable {
+ public:
+  CpuExecutable(const Computation& computation, plan::Plan plan, int threads, std::shared_ptr<const void> machine_code)
+      : HostExecutable(computation, plan.arena_bytes, plan.slots - plan.arena_slot),
+        plan_(std::move(plan)),
+        threads_(threads),
+        machine_code_(std::move(machine_code)) {}
+
+  ProgramStats stats() const override {
+    ProgramStats stats = plan::stats_of(plan_);
+    stats.machine_code = machine_code_ != nullptr;
+    return stats;
+  }
+  std::string explain() const override { return plan::to_string(plan_); }
+
+ private:
+  void step(std::span<std::byte*> pointers, std::byte* arena) const override {
+    pointers[plan_.arena_slot] = arena;
+    for (const auto& [slot, constant] : plan_.constants) pointers[slot] = constant.buffer().data();
+    const FlushSubnormals flush;
+    PlanRunner(plan_, pointers).run(plan_.stages);
+  }
+
+  /// Each thread gathers the rows that it is about to compute with.
+  void gather_rows(const std::byte* source, std::span<const int64_t> rows, size_t row_bytes,
+                   std::byte* target) const override {
+    const size_t shares = std::clamp<size_t>(rows.size() * row_bytes / kBytesPerThread, 1, threads_);
+    run_parts(static_cast<int>(shares), [&](int share) {
+      const size_t first = rows.size() * share / shares;
+      const size_t end = rows.size() * (share + 1) / shares;
+      HostExecutable::gather_rows(source, rows.subspan(first, end - first), row_bytes, target + (first * row_bytes));
+    });
+  }
+
+  plan::Plan plan_;
+  int threads_;
+  std::shared_ptr<const void> machine_code_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executable> make_executable(const Computation& computation, plan::Plan plan, int threads,
+                                            std::shared_ptr<const void> machine_code) {
+  return std::make_unique<CpuExecutable>(computation, std::move(plan), threads, std::move(machine_code));
+}
+
+}  // namespace cornu::cpu

@@ -1,0 +1,244 @@
+#include <cornu/backends/cpu/interpreter.h>
+#include <cornu/backends/cpu/machine.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace cornu::cpu {
+namespace {
+
+using kernel::Instruction;
+using Kind = Instruction::Kind;
+
+/// Rows and columns of the two innermost loops that are computed together.
+struct Patch {
+  int64_t rows;
+  int64_t columns;
+};
+
+/// Strides within a patch, in elements.
+struct Steps {
+  int64_t row;
+  int64_t column;
+
+  bool is_dense(const Patch& patch) const {
+    return (column == 1 || patch.columns == 1) && (row == patch.columns || patch.rows == 1);
+  }
+};
+
+template <class T>
+void move_elements(const Patch& patch, T* to, Steps to_steps, const T* from, Steps from_steps) {
+  for (int64_t row = 0; row < patch.rows; ++row, to += to_steps.row, from += from_steps.row) {
+    if (to_steps.column == 1 && from_steps.column == 1 && patch.columns >= 8) {
+      std::memmove(to, from, patch.columns * sizeof(T));
+    } else if (to_steps.column == 1 && from_steps.column == 0) {
+      // Doubling what is there fills as fast as the C library can copy.
+      const int64_t seeded = std::min<int64_t>(patch.columns, 16);
+      std::fill_n(to, seeded, *from);
+      for (int64_t done = seeded; done < patch.columns; done *= 2) {
+        std::memcpy(to + done, to, std::min(done, patch.columns - done) * sizeof(T));
+      }
+    } else {
+      for (int64_t i = 0; i < patch.columns; ++i) to[i * to_steps.column] = from[i * from_steps.column];
+    }
+  }
+}
+
+void move_patch(Patch patch, DType dtype, std::byte* to, Steps to_steps, const void* from, Steps from_steps) {
+  if (to_steps.row == patch.columns * to_steps.column && from_steps.row == patch.columns * from_steps.column) {
+    patch = {1, patch.rows * patch.columns};
+  }
+  with_type(dtype, [&]<class T>(T) {
+    move_elements(patch, reinterpret_cast<T*>(to), to_steps, static_cast<const T*>(from), from_steps);
+  });
+}
+
+class Interpreter final : public plan::Routine {
+ public:
+  explicit Interpreter(const kernel::LoopNest& nest)
+      : nest_(nest), capacity_(std::min(kPatchSize, nest.size())), steps_(nest.body.size()) {
+    const std::vector<int> levels = kernel::loop_levels(nest);
+    const bool several_writes = std::ranges::count_if(nest.body, &Instruction::writes) > 1;
+    std::vector<size_t> last_use(nest.body.size());
+    for (size_t i = 0; i < nest.body.size(); ++i) {
+      const Instruction& instruction = nest.body[i];
+      Step& step = steps_[i];
+      step.uniform = levels[i] < 0;
+      step.element = static_cast<int64_t>(size_of(instruction.dtype));
+      if (instruction.has_layout()) {
+        const size_t rank = nest.loops.size();
+        step.strides = {rank > 1 ? instruction.stride(rank - 2) : 0, instruction.stride(rank - 1)};
+      }
+      if (instruction.kind == Kind::Compute || instruction.kind == Kind::Accumulate) {
+        step.map =
+            machine().kernels.map(instruction.op, nest.body[instruction.arguments.back()].dtype, instruction.dtype);
+      }
+      if (instruction.kind == Kind::Accumulate)
+        step.reduce = machine().kernels.reduce(instruction.op, instruction.dtype);
+      for (const int argument : instruction.arguments) {
+        last_use[argument] = i;
+        // An earlier write could change the memory that a later one is to take its value from.
+        if (instruction.writes() && several_writes) steps_[argument].must_copy = true;
+        if (!step.uniform) steps_[argument].is_spread = true;
+      }
+    }
+    assign_registers(last_use);
+  }
+
+  std::string describe() const override { return kernel::summary_of(nest_); }
+
+  size_t prepare(int64_t /*rows*/) override { return header_bytes() + (registers_ * register_bytes()); }
+
+  void run(const plan::Tile& tile) const override {
+    const size_t count = nest_.body.size();
+    State state{tile, reinterpret_cast<const void**>(tile.scratch), reinterpret_cast<int64_t*>(tile.scratch) + count,
+                tile.scratch + header_bytes()};
+    for (size_t i = 0; i < count; ++i) {
+      const Instruction& instruction = nest_.body[i];
+      state.positions[i] =
+          instruction.kind == Kind::Index ? instruction.layout.offset + (tile.first_row * instruction.stride(0)) : 0;
+      if (!steps_[i].uniform) continue;
+      execute(state, i, {1, 1}, 0, 0);
+      if (!steps_[i].is_spread) continue;
+      uint64_t value = 0;
+      std::memcpy(&value, state.values[i], steps_[i].element);
+      move_patch({1, capacity_}, instruction.dtype, register_of(state, i), {0, 1}, &value, {0, 0});
+      state.values[i] = register_of(state, i);
+    }
+    run_loop(state, 0);
+  }
+
+ private:
+  static constexpr int64_t kPatchSize = 512;
+
+  struct Step {
+    MapFunction map = nullptr;
+    ReduceFunction reduce = nullptr;
+    Steps strides{0, 0};
+    int64_t element = 0;
+    size_t slot = 0;
+    /// Whether it is the same for the whole nest, and so is computed once; and if so, whether whole patches use it.
+    bool uniform = false;
+    bool is_spread = false;
+    bool must_copy = false;
+  };
+
+  /// For each instruction, where its value is now, and where the outer loops have brought its layout.
+  struct State {
+    const plan::Tile& tile;
+    const void** values;
+    int64_t* positions;
+    std::byte* registers;
+  };
+
+  size_t header_bytes() const { return ((nest_.body.size() * 16) + 63) / 64 * 64; }
+  /// The extra line keeps registers from falling on the same cache sets.
+  size_t register_bytes() const { return ((static_cast<size_t>(capacity_) * 8) + 127) / 64 * 64; }
+  std::byte* register_of(const State& state, size_t i) const {
+    return state.registers + (steps_[i].slot * register_bytes());
+  }
+
+  void assign_registers(const std::vector<size_t>& last_use) {
+    std::vector<size_t> spare;
+    for (size_t i = 0; i < steps_.size() && !nest_.body[i].writes(); ++i) {
+      if (spare.empty() || steps_[i].uniform) {
+        steps_[i].slot = registers_++;
+      } else {
+        steps_[i].slot = spare.back();
+        spare.pop_back();
+      }
+      for (const int argument : nest_.body[i].arguments) {
+        const Step& used = steps_[argument];
+        if (last_use[argument] == i && !used.uniform && std::ranges::count(spare, used.slot) == 0)
+          spare.push_back(used.slot);
+      }
+    }
+  }
+
+  void run_loop(State& state, size_t loop) const {
+    const size_t rank = nest_.loops.size();
+    const auto length = [&](size_t which) { return which == 0 ? state.tile.rows : nest_.loops[which]; };
+    if (loop + 2 < rank) {
+      const auto advance = [&](int64_t distance) {
+        for (size_t i = 0; i < steps_.size(); ++i) {
+          if (nest_.body[i].has_layout()) state.positions[i] += distance * nest_.body[i].stride(loop);
+        }
+      };
+      for (int64_t at = 0; at < length(loop); ++at, advance(1)) run_loop(state, loop + 1);
+      advance(-length(loop));
+      return;
+    }
+    const int64_t rows = rank > 1 ? length(rank - 2) : 1;
+    const int64_t columns = length(rank - 1);
+    const int64_t width = std::min(columns, capacity_);
+    for (int64_t row = 0; row < rows; row += capacity_ / width) {
+      for (int64_t column = 0; column < columns; column += width) {
+        const Patch patch{std::min(capacity_ / width, rows - row), std::min(width, columns - column)};
+        for (size_t i = 0; i < steps_.size(); ++i) {
+          if (!steps_[i].uniform) execute(state, i, patch, row, column);
+        }
+      }
+    }
+  }
+
+  void execute(State& state, size_t i, const Patch& patch, int64_t row, int64_t column) const {
+    const Instruction& instruction = nest_.body[i];
+    const Step& step = steps_[i];
+    std::byte* const result = register_of(state, i);
+    std::array<const void*, 3> arguments{};
+    for (size_t k = 0; k < instruction.arguments.size(); ++k) arguments[k] = state.values[instruction.arguments[k]];
+    const int64_t position = state.positions[i] + (row * step.strides.row) + (column * step.strides.column);
+    std::byte* const memory =
+        instruction.operand < 0 ? nullptr : state.tile.operands[instruction.operand] + (position * step.element);
+    const Steps dense{patch.columns, 1};
+
+    state.values[i] = result;
+    switch (instruction.kind) {
+      case Kind::Constant: std::memcpy(result, &instruction.bits, sizeof(instruction.bits)); break;
+      case Kind::Index:
+        instruction.dtype == DType::Int32 ? count_up(reinterpret_cast<int32_t*>(result), patch, position, step.strides)
+                                          : count_up(reinterpret_cast<int64_t*>(result), patch, position, step.strides);
+        break;
+      case Kind::Load:
+        if (step.strides.is_dense(patch) && !step.must_copy) {
+          state.values[i] = memory;
+        } else {
+          move_patch(patch, instruction.dtype, result, dense, memory, step.strides);
+        }
+        break;
+      case Kind::Compute: step.map(result, arguments[0], arguments[1], arguments[2], patch.rows * patch.columns); break;
+      case Kind::Store: move_patch(patch, instruction.dtype, memory, step.strides, arguments[0], dense); break;
+      case Kind::Accumulate: accumulate(step, patch, memory, static_cast<const std::byte*>(arguments[0])); break;
+    }
+  }
+
+  template <class T>
+  static void count_up(T* to, const Patch& patch, int64_t start, Steps strides) {
+    for (int64_t row = 0; row < patch.rows; ++row) {
+      for (int64_t i = 0; i < patch.columns; ++i)
+        *to++ = static_cast<T>(start + (row * strides.row) + (i * strides.column));
+    }
+  }
+
+  /// A sum is dense, so its innermost stride is 0 or 1.
+  static void accumulate(const Step& step, const Patch& patch, std::byte* totals, const std::byte* terms) {
+    for (int64_t row = 0; row < patch.rows; ++row) {
+      std::byte* total = totals + (row * step.strides.row * step.element);
+      const std::byte* term = terms + (row * patch.columns * step.element);
+      step.strides.column == 0 ? step.reduce(total, term, patch.columns)
+                               : step.map(total, total, term, nullptr, patch.columns);
+    }
+  }
+
+  const kernel::LoopNest& nest_;
+  int64_t capacity_;
+  std::vector<Step> steps_;
+  size_t registers_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<plan::Routine> interpret(const kernel::LoopNest& nest) { return std::make_unique<Interpreter>(nest); }
+
+}  // namespace cornu::cpu

@@ -1,0 +1,82 @@
+#include <cornu/backends/cpu/machine.h>
+#include <cornu/core/format.h>
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
+namespace cornu::cpu {
+
+#define CORNU_DECLARE_KERNELS(set)            \
+  namespace set {                             \
+  void add_elementwise(VectorKernels& table); \
+  void add_products(VectorKernels& table);    \
+  void add_windows(VectorKernels& table);     \
+  }
+CORNU_DECLARE_KERNELS(baseline)
+CORNU_DECLARE_KERNELS(avx2)
+CORNU_DECLARE_KERNELS(avx512)
+
+namespace {
+
+template <auto... Adders>
+VectorKernels kernel_table() {
+  VectorKernels table{};
+  (Adders(table), ...);
+  return table;
+}
+
+Machine detect_machine() {
+  const char* given = std::getenv("CORNU_MAX_ISA");
+  const std::string_view most = given == nullptr || *given == '\0' ? "avx512" : given;
+  if (most != "avx512" && most != "avx2" && most != "baseline") {
+    fail<BackendError>("CORNU_MAX_ISA: expected avx512, avx2 or baseline, got \"{}\"", most);
+  }
+  const int64_t reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  const size_t cache = reported > 0 ? static_cast<size_t>(reported) : size_t{512} << 10U;
+  std::string_view target;
+#ifdef __x86_64__
+  const bool has_avx512 = __builtin_cpu_supports("x86-64-v4") != 0;
+  const bool has_avx2 = __builtin_cpu_supports("x86-64-v3") != 0;
+  if (has_avx512 && most == "avx512") {
+    return {"avx512", "", 64, cache,
+            kernel_table<avx512::add_elementwise, avx512::add_products, avx512::add_windows>()};
+  }
+  if (has_avx2 && most != "baseline") {
+    return {"avx2", has_avx512 ? "x86-64-v3" : "", 32, cache,
+            kernel_table<avx2::add_elementwise, avx2::add_products, avx2::add_windows>()};
+  }
+  target = "x86-64";
+#endif
+  return {"baseline", target, 16, cache,
+          kernel_table<baseline::add_elementwise, baseline::add_products, baseline::add_windows>()};
+}
+
+}  // namespace
+
+const Machine& machine() {
+  static const Machine detected = detect_machine();
+  return detected;
+}
+
+#ifdef __x86_64__
+
+void spin_pause() { _mm_pause(); }
+
+// All exceptions masked, round to nearest, flush to zero, subnormal inputs are zero.
+FlushSubnormals::FlushSubnormals() : before_(_mm_getcsr()) { _mm_setcsr(0x9FC0U); }
+FlushSubnormals::~FlushSubnormals() { _mm_setcsr(before_); }
+
+#else
+
+void spin_pause() {}
+FlushSubnormals::FlushSubnormals() = default;
+FlushSubnormals::~FlushSubnormals() = default;
+
+#endif
+
+}  // namespace cornu::cpu

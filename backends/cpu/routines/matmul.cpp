@@ -1,0 +1,146 @@
+#include <cornu/backends/cpu/machine.h>
+#include <cornu/backends/cpu/routines/onednn.h>
+#include <cornu/backends/cpu/routines/routines.h>
+#include <cornu/core/format.h>
+
+#include <algorithm>
+
+namespace cornu::cpu {
+namespace {
+
+using plan::Use;
+
+/// What the call's rows are.
+enum class Cut : uint8_t {
+  Batch,     ///< Whole products.
+  Rows,      ///< Rows of the result.
+  Panels,    ///< Panels of its columns, when it has too few rows to share out.
+  Summands,  ///< Steps of the inner axis, as in a weight's gradient: each tile adds its part to the whole result.
+};
+
+class MatMul final : public plan::Routine {
+ public:
+  explicit MatMul(const plan::RoutineBuilder& builder)
+      : flags_(builder.node().get<ir::attr::MatMul>()),
+        dtype_(builder.output_spec(0).dtype),
+        element_(static_cast<int64_t>(size_of(dtype_))),
+        kernels_(dtype_ == DType::Float32 ? machine().kernels.float32 : machine().kernels.float64),
+        m_(builder.output_spec(0).shape[-2]),
+        n_(builder.output_spec(0).shape[-1]),
+        k_(builder.input_spec(0).shape[flags_.transpose_a ? -2 : -1]),
+        batch_(builder.output_spec(0).shape.numel() / (m_ * n_)),
+        cut_(choose_cut()),
+        packed_(cut_ == Cut::Rows && builder.is_invariant(1) && !builder.is_invariant(0)) {}
+
+  static void lower(plan::RoutineBuilder& builder) {
+    auto product = std::make_unique<MatMul>(builder);
+    const Cut cut = product->cut_;
+    const int64_t rows = product->rows();
+    const double cost = product->cost();
+    const plan::Region b = product->packed_ ? product->pack(builder) : builder.input(1);
+    const bool a_by_rows = cut == Cut::Rows ? !product->flags_.transpose_a : cut != Cut::Panels;
+    builder.call(std::move(product), rows, cost,
+                 {{builder.input(0), Use::Read, a_by_rows},
+                  {b, Use::Read, cut == Cut::Batch || cut == Cut::Summands},
+                  {builder.output(0), cut == Cut::Summands ? Use::Accumulate : Use::Write,
+                   cut == Cut::Batch || cut == Cut::Rows}});
+  }
+
+  std::string describe() const override {
+    return strformat("matmul {}{}x{}{} by {}x{}{}", batch_ > 1 ? strformat("{} of ", batch_) : "", m_, k_,
+                     flags_.transpose_a ? " (transposed)" : "", k_, n_, flags_.transpose_b ? " (transposed)" : "");
+  }
+
+  size_t prepare(int64_t /*rows*/) override { return kernels_.scratch_bytes; }
+
+  void run(const plan::Tile& tile) const override {
+    std::byte* a = tile.operands[0];
+    std::byte* b = tile.operands[1];
+    std::byte* c = tile.operands[2];
+    Product p{m_, n_, k_, left(a), right(b), c, n_, false, packed_, tile.scratch};
+    if (cut_ == Cut::Rows) {
+      p.m = tile.rows;
+      if (flags_.transpose_a) p.a.data = a + (tile.first_row * element_);
+    } else if (cut_ == Cut::Panels) {
+      const int64_t first = tile.first_row * kernels_.panel;
+      p.n = std::min(tile.rows * kernels_.panel, n_ - first);
+      p.b.data = b + (first * p.b.column_stride * element_);
+      p.c = c + (first * element_);
+    } else if (cut_ == Cut::Summands) {
+      p.k = tile.rows;
+      p.accumulate = !tile.first;
+    }
+    multiply(p);
+    for (int64_t item = 1; cut_ == Cut::Batch && item < tile.rows; ++item) {
+      p.a.data = a + (item * m_ * k_ * element_);
+      p.b.data = b + (item * k_ * n_ * element_);
+      p.c = c + (item * m_ * n_ * element_);
+      multiply(p);
+    }
+  }
+
+ private:
+  Matrix left(const void* a) const { return flags_.transpose_a ? Matrix{a, 1, m_} : Matrix{a, k_, 1}; }
+  Matrix right(const void* b) const { return flags_.transpose_b ? Matrix{b, 1, k_} : Matrix{b, n_, 1}; }
+  int64_t panels() const { return (n_ + kernels_.panel - 1) / kernels_.panel; }
+
+  Cut choose_cut() const {
+    if (batch_ > 1) return Cut::Batch;
+    // Each thread then needs a copy of the result, which pays only if that is small beside the operands.
+    if (flags_.transpose_a && !flags_.transpose_b && 2 * m_ * n_ <= k_ * (m_ + n_)) return Cut::Summands;
+    return m_ < 12 && panels() > m_ ? Cut::Panels : Cut::Rows;
+  }
+
+  int64_t rows() const {
+    switch (cut_) {
+      case Cut::Batch: return batch_;
+      case Cut::Rows: return m_;
+      case Cut::Panels: return panels();
+      default: return k_;
+    }
+  }
+
+  double cost() const {
+    const auto columns = static_cast<double>(std::max<int64_t>(n_, 8));
+    const auto rows = static_cast<double>(m_ + 4);  // Reading B costs as much as a few rows.
+    return static_cast<double>(batch_ * k_ * element_) / 4 * rows * columns / kMultiplyAddsPerCycle;
+  }
+
+  /// A B that a loop uses at every step is packed once, before the loop.
+  plan::Region pack(plan::RoutineBuilder& builder) const {
+    const plan::Region packed = builder.temporary(dtype_, panels() * kernels_.panel * k_);
+    const auto run = [&kernels = kernels_, b = right(nullptr), k = k_, n = n_](const plan::Tile& tile) {
+      kernels.pack({tile.operands[0], b.row_stride, b.column_stride}, k, n, tile.operands[1]);
+    };
+    builder.call(make_routine(strformat("pack {}x{}", k_, n_), run), 1, static_cast<double>(k_ * n_) / 4,
+                 {{builder.input(1), Use::Read, false}, {packed, Use::Write, false}});
+    return packed;
+  }
+
+  /// oneDNN is at its best on large products with AVX-512, unless the left operand is transposed.
+  void multiply(const Product& p) const {
+    if (dtype_ == DType::Float32 && !packed_ && !flags_.transpose_a && std::min({p.m, p.n, p.k}) >= least_for_onednn_) {
+      onednn::multiply(p);
+    } else {
+      kernels_.multiply(p);
+    }
+  }
+
+  ir::attr::MatMul flags_;
+  DType dtype_;
+  int64_t element_;
+  const ProductKernels& kernels_;
+  int64_t m_;
+  int64_t n_;
+  int64_t k_;
+  int64_t batch_;
+  Cut cut_;
+  bool packed_;
+  int64_t least_for_onednn_ = machine().vector_bytes == 64 ? 128 : 512;
+};
+
+}  // namespace
+
+void lower_matmul(plan::RoutineBuilder& builder) { MatMul::lower(builder); }
+
+}  // namespace cornu::cpu

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cornu/core/function_ref.h>
+
+namespace cornu::cpu {
+
+/// Calls `task(0)` to `task(parts - 1)`, the first on this thread and each other on a worker of its own, and waits for
+/// them all. If another caller has the workers, this thread runs every part, with the same result. The exception of
+/// the lowest part that throws is thrown again here.
+///
+/// Workers spin for a moment between tasks, and then sleep. They block all signals and flush subnormals.
+void run_parts(int parts, FunctionRef<void(int)> task);
+
+}  // namespace cornu::cpu

@@ -1,0 +1,73 @@
+#pragma once
+// The precompiled vector code. The sources in this folder are compiled once for each instruction set, so they must not
+// call an inline function that isn't local to them: the linker could keep a copy that this processor can't run.
+
+#include <cornu/core/ir/primitive.h>
+
+namespace cornu::cpu {
+
+/// `out[i] = f(a[i], b[i], c[i])`; operands that f lacks are ignored. `out` may be one of them.
+using MapFunction = void (*)(void* out, const void* a, const void* b, const void* c, int64_t count);
+/// Combines `*total` with all of `x`.
+using ReduceFunction = void (*)(void* total, const void* x, int64_t count);
+
+/// A matrix of any strides, in elements.
+struct Matrix {
+  const void* data;
+  int64_t row_stride;
+  int64_t column_stride;
+};
+
+/// C (m x n) = A (m x k) B (k x n), or C += A B.
+struct Product {
+  int64_t m;
+  int64_t n;
+  int64_t k;
+  Matrix a;
+  Matrix b;
+  void* c;
+  int64_t c_row_stride;
+  bool accumulate;
+  /// Whether B is what `pack` wrote, so that its strides mean nothing.
+  bool b_is_packed;
+  void* scratch;
+};
+
+struct ProductKernels {
+  /// B is packed in panels of this many columns, and the last is padded.
+  int64_t panel;
+  size_t scratch_bytes;
+  void (*multiply)(const Product& product);
+  void (*pack)(const Matrix& b, int64_t k, int64_t n, void* packed);
+};
+
+/// A window over channels-last images, always with three spatial axes.
+struct WindowShape {
+  struct Axis {
+    int64_t input = 1;
+    int64_t output = 1;
+    int64_t size = 1;
+    int64_t stride = 1;
+    int64_t dilation = 1;
+    int64_t pad = 0;
+  };
+  Axis depth;
+  Axis height;
+  Axis width;
+  int64_t channels = 1;
+};
+
+/// Runs a window primitive on some images. The operands are its inputs and then its results.
+using WindowFunction = void (*)(const WindowShape& window, int64_t images, std::byte* const* operands);
+
+struct VectorKernels {
+  /// An elementwise primitive, by the type of its last operand and that of its result.
+  MapFunction (*map)(ir::Op op, DType operand, DType result);
+  /// For Add, Mul, Max and Min.
+  ReduceFunction (*reduce)(ir::Op op, DType dtype);
+  ProductKernels float32;
+  ProductKernels float64;
+  WindowFunction (*window)(ir::Op op, DType dtype);
+};
+
+}  // namespace cornu::cpu

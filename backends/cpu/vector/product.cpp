@@ -1,0 +1,275 @@
+// Matrix products on one thread. A block of B is packed into panels that stay in the second-level cache; a few rows of
+// A at a time pass over them, with that piece of C held in registers.
+
+#include <cornu/backends/cpu/vector/kernels.h>
+#include <cornu/backends/cpu/vector/lanes.h>
+
+// NOLINTBEGIN(modernize-avoid-c-arrays): see kernels.h.
+namespace cornu::cpu::CORNU_INSTRUCTION_SET {
+namespace {
+
+/// The piece of C in registers is at most this many rows by this many vectors.
+constexpr int kRows = 6;
+constexpr int kVectors = kVectorRegisters / 8;
+
+constexpr int64_t kDepth = 256;
+constexpr int64_t kBlockBytes = int64_t{192} << 10U;
+/// A transposed A is packed this many rows at a time: three whole cache lines of float32.
+constexpr int64_t kPackedRows = int64_t{8} * kRows;
+
+template <class T>
+struct Piece {
+  int64_t k;
+  const T* a;
+  int64_t a_row;
+  int64_t a_column;
+  const T* b;
+  int64_t b_row;
+  T* c;
+  int64_t c_row;
+  bool accumulate;
+};
+
+template <class T, int Rows, int Vectors>
+void multiply_piece(const Piece<T>& piece) {
+  using V = Vector<T>;
+  typename V::Type sums[Rows][Vectors] = {};
+  const T* rows[Rows];
+#pragma GCC unroll 8
+  for (int i = 0; i < Rows; ++i) rows[i] = piece.a + (i * piece.a_row);
+  const T* b = piece.b;
+  const int64_t a_column = piece.a_column;
+  const int64_t b_row = piece.b_row;
+  int64_t at = 0;
+#pragma GCC unroll 2
+  for (int64_t left = piece.k; left > 0; --left, at += a_column, b += b_row) {
+    typename V::Type right[Vectors];
+#pragma GCC unroll 8
+    for (int j = 0; j < Vectors; ++j) right[j] = V::load(b + (j * kLanes<T>));
+#pragma GCC unroll 8
+    for (int i = 0; i < Rows; ++i) {
+#pragma GCC unroll 8
+      for (int j = 0; j < Vectors; ++j) sums[i][j] += rows[i][at] * right[j];
+    }
+  }
+  T* const c = piece.c;
+  const int64_t c_row = piece.c_row;
+  const bool accumulate = piece.accumulate;
+#pragma GCC unroll 8
+  for (int i = 0; i < Rows; ++i) {
+#pragma GCC unroll 8
+    for (int j = 0; j < Vectors; ++j) {
+      T* to = c + (i * c_row) + (j * kLanes<T>);
+      V::store(to, accumulate ? V::load(to) + sums[i][j] : sums[i][j]);
+    }
+  }
+}
+
+template <class T, int Rows = kRows, int Vectors = kVectors>
+void multiply_sized(int64_t rows, int64_t vectors, const Piece<T>& piece) {
+  if constexpr (Rows > 1) {
+    if (rows < Rows) return multiply_sized<T, Rows - 1, Vectors>(rows, vectors, piece);
+  }
+  if constexpr (Vectors > 1) {
+    if (vectors < Vectors) return multiply_sized<T, Rows, Vectors - 1>(rows, vectors, piece);
+  }
+  multiply_piece<T, Rows, Vectors>(piece);
+}
+
+template <class T>
+class Multiplier {
+ public:
+  static constexpr int64_t kPanel = kVectors * kLanes<T>;
+  static constexpr size_t kScratchBytes = kBlockBytes + (kDepth * kPackedRows * sizeof(T)) + 64;
+
+  static void pack(const Matrix& b, int64_t k, int64_t n, void* packed) {
+    pack_block(static_cast<const T*>(b.data), b, k, n, static_cast<T*>(packed));
+  }
+
+  static void multiply(const Product& p) {
+    // B is read where it lies if it is compact already, or if it would be read only once.
+    const bool in_place = !p.b_is_packed && p.b.column_stride == 1 && p.n % kLanes<T> == 0 &&
+                          (p.b.row_stride * static_cast<int64_t>(sizeof(T)) <= 256 || p.m <= kRows);
+    const bool streams = in_place && p.b.row_stride * static_cast<int64_t>(sizeof(T)) > 256;
+    const int64_t depth = evenly(p.k, streams ? 16 : kDepth);
+    const int64_t most_columns = kBlockBytes / static_cast<int64_t>(sizeof(T)) / depth / kPanel * kPanel;
+    const int64_t columns = (evenly(p.n, most_columns) + kPanel - 1) / kPanel * kPanel;
+
+    for (int64_t column = 0; column < p.n; column += columns) {
+      for (int64_t first = 0; first < p.k; first += depth) {
+        Block block{first, lesser(depth, p.k - first), column, lesser(columns, p.n - column), nullptr, kPanel, 0};
+        const T* b = static_cast<const T*>(p.b.data);
+        if (p.b_is_packed) {
+          block.b = b + (column * p.k) + (first * kPanel);
+          block.panel_stride = p.k * kPanel;
+        } else if (b += (first * p.b.row_stride) + (column * p.b.column_stride); in_place) {
+          block.b = b;
+          block.b_row = p.b.row_stride;
+          block.panel_stride = kPanel;
+        } else {
+          pack_block(b, p.b, block.depth, block.columns, static_cast<T*>(p.scratch));
+          block.b = static_cast<T*>(p.scratch);
+          block.panel_stride = block.depth * kPanel;
+        }
+        multiply_block(p, block);
+      }
+    }
+  }
+
+ private:
+  /// A block of B, as the pieces will read it.
+  struct Block {
+    int64_t first;
+    int64_t depth;
+    int64_t column;
+    int64_t columns;
+    const T* b;
+    int64_t b_row;
+    int64_t panel_stride;
+  };
+
+  /// The size of the fewest equal shares of `total` that are at most `most`.
+  static int64_t evenly(int64_t total, int64_t most) {
+    const int64_t shares = (total + most - 1) / most;
+    return (total + shares - 1) / shares;
+  }
+
+  static void transpose_four(const T* from, int64_t stride, T* to) {
+    using V = Vector<T, 4>;
+    const typename V::Type a = V::load(from);
+    const typename V::Type b = V::load(from + stride);
+    const typename V::Type c = V::load(from + (2 * stride));
+    const typename V::Type d = V::load(from + (3 * stride));
+    const typename V::Type ab_low = __builtin_shufflevector(a, b, 0, 4, 1, 5);
+    const typename V::Type ab_high = __builtin_shufflevector(a, b, 2, 6, 3, 7);
+    const typename V::Type cd_low = __builtin_shufflevector(c, d, 0, 4, 1, 5);
+    const typename V::Type cd_high = __builtin_shufflevector(c, d, 2, 6, 3, 7);
+    V::store(to, __builtin_shufflevector(ab_low, cd_low, 0, 1, 4, 5));
+    V::store(to + kPanel, __builtin_shufflevector(ab_low, cd_low, 2, 3, 6, 7));
+    V::store(to + (2 * kPanel), __builtin_shufflevector(ab_high, cd_high, 0, 1, 4, 5));
+    V::store(to + (3 * kPanel), __builtin_shufflevector(ab_high, cd_high, 2, 3, 6, 7));
+  }
+
+  static void pack_block(const T* b, const Matrix& strides, int64_t depth, int64_t columns, T* packed) {
+    const int64_t row_stride = strides.row_stride;
+    const int64_t column_stride = strides.column_stride;
+    const auto place = [&](int64_t row, int64_t column) {
+      return packed + (column / kPanel * kPanel * depth) + (row * kPanel) + (column % kPanel);
+    };
+    const int64_t whole = columns / kPanel * kPanel;
+    if (whole < columns) __builtin_memset(place(0, whole), 0, depth * kPanel * sizeof(T));
+
+    int64_t rows_done = 0;
+    int64_t columns_done = 0;
+    if (column_stride == 1) {
+      // A few rows at a time, so that both the reads and the writes run on for several cache lines.
+      for (; rows_done < depth; rows_done += lesser(4, depth - rows_done)) {
+        const int64_t end = lesser(rows_done + 4, depth);
+        for (int64_t column = 0; column < whole; column += kPanel) {
+          for (int64_t row = rows_done; row < end; ++row) {
+            const T* from = b + (row * row_stride) + column;
+            T* to = packed + (column * depth) + (row * kPanel);
+#pragma GCC unroll 8
+            for (int64_t j = 0; j < kPanel; j += kLanes<T>) Vector<T>::store(to + j, Vector<T>::load(from + j));
+          }
+        }
+      }
+      columns_done = whole;
+    } else if constexpr (kLanes<T> >= 4) {
+      rows_done = row_stride == 1 ? depth / 4 * 4 : 0;
+      for (; columns_done + 4 <= columns; columns_done += 4) {
+        T* to = place(0, columns_done);
+        for (int64_t row = 0; row < rows_done; row += 4) {
+          transpose_four(b + row + (columns_done * column_stride), column_stride, to + (row * kPanel));
+        }
+      }
+    }
+    for (int64_t column = rows_done == depth ? columns_done : 0; column < columns; ++column) {
+      T* to = place(0, column);
+      for (int64_t row = column < columns_done ? rows_done : 0; row < depth; ++row) {
+        to[row * kPanel] = b[(row * row_stride) + (column * column_stride)];
+      }
+    }
+  }
+
+  static void multiply_block(const Product& p, const Block& block) {
+    // Far-apart columns of A would evict each other, so they are copied close together first.
+    const bool pack_a =
+        p.a.row_stride == 1 && p.a.column_stride * static_cast<int64_t>(sizeof(T)) > 256 && block.depth > 32;
+    T* const packed_a = static_cast<T*>(p.scratch) + (kBlockBytes / sizeof(T));
+    for (int64_t start = 0; start < p.m; start += kPackedRows) {
+      const int64_t count = lesser(kPackedRows, p.m - start);
+      const T* a = static_cast<const T*>(p.a.data) + (start * p.a.row_stride) + (block.first * p.a.column_stride);
+      if (pack_a) pack_columns(a, p.a.column_stride, count, block.depth, packed_a);
+      Piece<T> piece{block.depth,
+                     pack_a ? packed_a : a,
+                     p.a.row_stride,
+                     pack_a ? kPackedRows : p.a.column_stride,
+                     nullptr,
+                     block.b_row,
+                     nullptr,
+                     p.c_row_stride,
+                     p.accumulate || block.first > 0};
+      for (int64_t row = 0; row < count;) {
+        // Two middling pieces are faster than a full one and a thin one.
+        const int64_t left = count - row;
+        const int64_t rows = left > kRows && left < int64_t{2} * kRows ? (left + 1) / 2 : lesser(left, kRows);
+        multiply_rows(piece, rows, block, static_cast<T*>(p.c) + ((start + row) * p.c_row_stride) + block.column);
+        piece.a += rows * piece.a_row;
+        row += rows;
+      }
+    }
+  }
+
+  static void pack_columns(const T* a, int64_t stride, int64_t count, int64_t depth, T* packed) {
+    constexpr int64_t kAhead = 12;
+    for (int64_t column = 0; column < depth; ++column, a += stride, packed += kPackedRows) {
+      if (count < kPackedRows) {
+        __builtin_memcpy(packed, a, count * sizeof(T));
+        continue;
+      }
+#pragma GCC unroll 24
+      for (int64_t j = 0; j < kPackedRows; j += kLanes<T>) {
+        if (j * sizeof(T) % 64 == 0 && column + kAhead < depth) __builtin_prefetch(a + (kAhead * stride) + j);
+        Vector<T>::store(packed + j, Vector<T>::load(a + j));
+      }
+    }
+  }
+
+  static void multiply_rows(Piece<T> piece, int64_t rows, const Block& block, T* c) {
+    piece.b = block.b;
+    for (int64_t column = 0; column < block.columns; column += kPanel, piece.b += block.panel_stride) {
+      const int64_t width = lesser(kPanel, block.columns - column);
+      const int64_t vectors = (width + kLanes<T> - 1) / kLanes<T>;
+      piece.c = c + column;
+      if (width % kLanes<T> == 0) {
+        multiply_sized(rows, vectors, piece);
+        continue;
+      }
+      T edge[kRows * kPanel];
+      Piece<T> aside = piece;
+      aside.c = edge;
+      aside.c_row = kPanel;
+      aside.accumulate = false;
+      multiply_sized(rows, vectors, aside);
+      for (int64_t i = 0; i < rows; ++i) {
+        T* to = piece.c + (i * piece.c_row);
+        for (int64_t j = 0; j < width; ++j) to[j] = edge[(i * kPanel) + j] + (piece.accumulate ? to[j] : T{0});
+      }
+    }
+  }
+};
+
+template <class T>
+constexpr ProductKernels kProductKernels = {Multiplier<T>::kPanel, Multiplier<T>::kScratchBytes,
+                                            Multiplier<T>::multiply, Multiplier<T>::pack};
+
+}  // namespace
+
+void add_products(VectorKernels& table) {
+  table.float32 = kProductKernels<float>;
+  table.float64 = kProductKernels<double>;
+}
+
+}  // namespace cornu::cpu::CORNU_INSTRUCTION_SET
+// NOLINTEND(modernize-avoid-c-arrays)
