@@ -24,6 +24,10 @@ function(cornu_configure target)
     -Wall -Wextra -Wpedantic -Wnon-virtual-dtor -Wno-missing-field-initializers -fno-semantic-interposition
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<BOOL:${CORNU_WERROR}>:-Werror>)
   target_link_libraries(${target} PRIVATE fmt::fmt)
+  if(CORNU_SANITIZE)
+    target_compile_options(${target} PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all)
+    target_link_options(${target} PRIVATE -fsanitize=address,undefined)
+  endif()
 endfunction()
 
 # Adds every source under the folders. With CMAKE_UNITY_BUILD, as for the linter and the sanitizers, the sources of

@@ -30,3 +30,11 @@ foreach(source IN LISTS all_tests)
     include(${folder}/needs.cmake OPTIONAL)
   endif()
 endforeach()
+
+# A program without the sanitizers can't load a library with them.
+if(CORNU_INSTALL AND NOT CORNU_SANITIZE)
+  add_test(NAME package COMMAND ${CMAKE_COMMAND}
+    -DBUILD=${PROJECT_BINARY_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/package -DGENERATOR=${CMAKE_GENERATOR}
+    -DCOMPILER=${CMAKE_CXX_COMPILER} -DMODE=$<IF:$<BOOL:${CORNU_WITH_LLVM}>,jit,graph>
+    -DWITH_COMMAND=$<TARGET_EXISTS:cornu_command> -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check.cmake)
+endif()

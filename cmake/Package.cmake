@@ -1,0 +1,25 @@
+# Installs the CMake package. Every path in it is relative, so the prefix can be moved.
+
+include(CMakePackageConfigHelpers)
+
+get_property(modules GLOBAL PROPERTY CORNU_MODULES)
+install(TARGETS cornu EXPORT cornu INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS ${modules} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+
+# Headers that cornu.h leaves out because they need another library.
+set(optional_headers trainer/data/eigen.h)
+# The list is made when installing, so that a change to a header doesn't make CMake run again.
+install(CODE "
+  include(\"${CMAKE_CURRENT_LIST_DIR}/PublicHeaders.cmake\")
+  cornu_reachable_headers(headers cornu.h ${optional_headers})
+  set(include_dir \"${CMAKE_INSTALL_INCLUDEDIR}\")
+  cmake_path(ABSOLUTE_PATH include_dir BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}/\")
+  foreach(header IN LISTS headers)
+    cmake_path(GET header PARENT_PATH folder)
+    file(INSTALL \"${PROJECT_SOURCE_DIR}/\${header}\" DESTINATION \"\${include_dir}/cornu/\${folder}\")
+  endforeach()")
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/cornu)
+install(EXPORT cornu NAMESPACE cornu:: FILE cornu-targets.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(cornu-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/cornu-config.cmake ${PROJECT_BINARY_DIR}/cornu-config-version.cmake DESTINATION ${package_dir})

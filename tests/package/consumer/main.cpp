@@ -1,0 +1,14 @@
+// A user's program, built against the installed package.
+
+#include <cornu/cornu.h>
+
+#include <iostream>
+
+int main() try {
+  const auto slope = cornu::jit([](const cornu::Tensor& x) {
+    return cornu::value_and_grad([&] { return cornu::ops::sum(x * x); }, {x}).gradients.front();
+  });
+  std::cout << cornu::backend_name() << ' ' << slope(cornu::Tensor({21.0F}, {1})).item() << '\n';
+} catch (const cornu::Error& error) {
+  std::cout << "caught: " << error.what() << '\n';
+}
