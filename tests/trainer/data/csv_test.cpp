@@ -112,6 +112,7 @@ TEST_F(Csv, ReadsTablesOfNumbersWithoutBeingToldTheColumns) {
       {"Report,Q1\n\na,b\n1,2\n", {1, 2}, {1, 2}},
       {"RI,Na\n1,TRUE\n2,false\n", {2, 2}, {1, 1, 2, 0}},
       {"Prices, in euros\n\nprice\n1.5\n2\n3\n", {3, 1}, {1.5, 2, 3}},
+      {"Prices\n\"\"\nprice\n1.5\n2\n", {2, 1}, {1.5, 2}},
       {"1,5;2,5\n3,5;4\n", {2, 2}, {1.5, 2.5, 3.5, 4}},
       {"1,234;2\n", {1, 2}, {1.234, 2}},
       {"1.234,2\n", {1, 2}, {1.234, 2}},
@@ -180,6 +181,8 @@ TEST_F(Csv, NoRowOfDataIsDroppedAsATitleOrTakenAsAHeader) {
   const std::vector<std::pair<std::string, Texts>> cases{
       {"1.5,2.x,3\n4,5,6\n7,8,9\n", {"line 1, column 2", "\"header\""}},
       {"1,,\n4,5,6\n7,8,9\n", {"line 1, column 2", "empty"}},
+      {"$5\n6\n7\n", {"line 1, column 1", "not a number"}},
+      {"a,note\n1,fine\n", {"line 2, column 2", "\"features\""}},
       {"NA,NA\n4,5\n7,8\n", {"line 1, column 1", "missing"}},
       {"1,2\na,b\n4,5\n7,8\n", {"line 2, column 1"}},
       {"price\n1,5\n2,25\n", {"line 1, column 2", "\"decimal\""}},
@@ -217,6 +220,8 @@ TEST_F(Csv, ASchemaFixesTheOrderOfColumnsAndClasses) {
   for (const char* content : {"cost,Größe\n2,1\n", "cost,kind,Größe\n2,,1\n", "1,2\n"}) {
     EXPECT_TRUE(has_values(data::load_csv_features(put(content), schema), {1, 2}, 0)) << content;
   }
+  const data::CsvSchema inputs_only = data::load_csv(put("Größe,cost\n1,2\n")).schema;
+  expect_clean(data::load_csv(put(kClean), {.target = {"kind"}, .schema = inputs_only}));
   const auto load = [&](const std::string& content) { data::load_csv(put(content), {.schema = schema}); };
   EXPECT_TRUE(throws_with([&] { load("Größe,cost,kind\n1,2,milk\n"); }, {"line 2, column 3", "\"milk\"", "\"tea\""}));
   EXPECT_TRUE(throws_with([&] { load("Größe,kind\n1,tea\n"); }, {"no column \"cost\""}));

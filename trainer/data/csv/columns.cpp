@@ -90,15 +90,17 @@ std::vector<std::string> names_for_schema(const Layout& layout, const CsvSchema&
 Selection select_by_schema(const Layout& layout, const CsvOptions& options, const CsvSchema& schema, bool read_targets,
                            std::string_view file) {
   if (!options.features.empty()) fail("{}: give either features or a schema, not both", file);
-  if (!options.target.empty() && options.target.size() != schema.targets.size()) {
+  if (!options.target.empty() && !schema.targets.empty() && options.target.size() != schema.targets.size()) {
     fail("{}: expected {} target columns, as in the model's first table, got {}", file, schema.targets.size(),
          options.target.size());
   }
   Selection selection{.schema = schema};
   ColumnIndex index(names_for_schema(layout, schema, file), file);
   for (const std::string& name : schema.features) selection.features.push_back(index.take(name, false));
-  for (size_t i = 0; read_targets && i < schema.targets.size(); ++i) {
-    const std::string& known = schema.targets[i].name;
+  for (size_t i = 0; schema.targets.empty() && i < options.target.size(); ++i)
+    selection.schema.targets.push_back({tidy(options.target[i])});
+  for (size_t i = 0; read_targets && i < selection.schema.targets.size(); ++i) {
+    const std::string& known = selection.schema.targets[i].name;
     const auto is_known = [&](const std::string& name) { return same_column_name(name, known); };
     if (options.target.empty() || std::ranges::any_of(options.target, is_known)) {
       selection.targets.push_back(index.take(known, false));

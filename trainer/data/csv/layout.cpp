@@ -82,25 +82,24 @@ class RowJudge {
   bool looks_like_header(const Record& record) const {
     const Counts counts = count(record);
     const bool any_numeric = std::ranges::find(numeric_, true) != numeric_.end();
-    const bool has_words = counts.words > 0 || !any_numeric || (record.cells[0].text.empty() && counts.columns == 1);
-    return counts.numbers == 0 && has_words && spans_table(record);
+    return counts.numbers + counts.near_numbers == 0 && (counts.words > 0 || !any_numeric) && spans_table(record);
   }
 
  private:
   /// What a row has in the columns of numbers.
   struct Counts {
-    size_t columns = 0;
     size_t numbers = 0;
     size_t words = 0;
+    size_t near_numbers = 0;  ///< Those of the words that are no names, such as "$5".
   };
 
   Counts count(const Record& record) const {
     Counts counts;
     for (size_t column = 0; column < std::min(numeric_.size(), record.cells.size()); ++column) {
       const std::string_view text = record.cells[column].text;
-      if (!numeric_[column]) continue;
-      ++counts.columns;
-      if (!marks_missing(text)) ++(parse_number(text) ? counts.numbers : counts.words);
+      if (!numeric_[column] || marks_missing(text)) continue;
+      ++(parse_number(text) ? counts.numbers : counts.words);
+      if (is_decorated_number(text) || text == "inf" || text == "-inf") ++counts.near_numbers;
     }
     return counts;
   }
@@ -133,7 +132,7 @@ std::optional<size_t> find_header(const Sample& sample, const RowJudge& judge, s
   for (size_t row = 0; row < sample.size() && row <= first_plain; ++row) {
     if (judge.is_mostly_filled(sample[row]) && has_names(sample[row], expected)) by_name = row;
     // A blank row sets a title apart. Within a block, the rows below the header are data, and faults if they are not.
-    if (sample[row].follows_blank) block_has_header = false;
+    if (sample[row].follows_blank || sample[row].filled() == 0) block_has_header = false;
     if (!block_has_header && judge.looks_like_header(sample[row])) {
       by_look = row;
       block_has_header = true;

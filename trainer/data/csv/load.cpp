@@ -66,6 +66,7 @@ class TableReader {
     Cell last_first_cell;
     for (Record record; layout_.data.next(record); ++rows_) {
       check_width(record, takes_all);
+      if (takes_all && record.line() == layout_.first_plain_line) refuse_text_columns(record);
       for (const size_t column : selection_.features) numbers_.add(record.cells[column], column);
       for (size_t i = 0; i < target_cells_.size(); ++i) target_cells_[i].push_back(record.cells[selection_.targets[i]]);
       last_first_cell = record.cells[0];
@@ -95,11 +96,26 @@ class TableReader {
     }
   }
 
+  /// In a row that looks like data, a word belongs to a whole column of them.
+  void refuse_text_columns(const Record& record) const {
+    for (const size_t column : selection_.features) {
+      const std::string_view text = record.cells[column].text;
+      if (marks_missing(text) || parse_number(text)) continue;
+      locator_.refuse(
+          record.line(), column,
+          strformat(
+              "{} is not a number; a column of text must be the target, or be left out with the option \"features\"",
+              excerpt(text)));
+    }
+  }
+
   /// The class of each row, or nothing if the column holds numbers, which then go to `numbers_`.
   std::vector<double> read_target(size_t i) {
     const size_t column = selection_.targets[i];
     std::vector<std::string>& labels = selection_.schema.targets[i].labels;
-    if (!options_.schema) labels = find_labels(target_cells_[i], column, options_.text_labels, locator_);
+    if (!options_.schema || options_.schema->targets.empty()) {
+      labels = find_labels(target_cells_[i], column, options_.text_labels, locator_);
+    }
     if (!labels.empty()) return index_labels(target_cells_[i], column, labels, locator_);
     if (options_.text_labels) fail("{}: text_labels is set, but the schema has numbers as targets", locator_.file);
     for (const Cell& cell : target_cells_[i]) numbers_.add(cell, column);

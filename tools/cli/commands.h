@@ -1,0 +1,62 @@
+#pragma once
+// The subcommands, and what the command line tells them. Each throws on failure. An empty path means none.
+
+#include <cornu/trainer/data/csv.h>
+
+namespace cornu::cli {
+
+/// Where one set of samples is: in arrays, or in a table.
+struct SampleFiles {
+  std::string x;
+  std::string y;
+  std::string sample_weight;
+  std::string table;
+
+  bool empty() const { return x.empty() && table.empty(); }
+};
+
+/// Every flag of every subcommand.
+struct Request {
+  std::string model;
+  std::string output;
+  std::string report;
+
+  SampleFiles samples;
+  SampleFiles validation;
+  data::CsvOptions csv;
+  bool forget_columns = false;
+  std::optional<bool> stream;
+
+  std::string optimizer;
+  std::optional<double> learning_rate;
+  std::string loss;
+  std::optional<std::vector<std::string>> metrics;
+
+  int64_t epochs = 1;
+  int64_t initial_epoch = 0;
+  std::optional<int64_t> steps_per_epoch;
+  bool no_shuffle = false;
+  std::optional<int64_t> seed;
+  double validation_split = 0;
+  int64_t validation_freq = 1;
+  std::vector<std::pair<int64_t, double>> class_weight;
+
+  std::optional<int64_t> batch_size;
+  std::string mode;
+  std::optional<int64_t> steps_per_execution;
+  std::string backend;
+  std::optional<int64_t> threads;
+  int64_t verbose = 1;
+};
+
+/// Keras's default.
+inline constexpr int64_t kDefaultBatchSize = 32;
+
+void fit(const Request& request);
+void evaluate(const Request& request);
+void predict(const Request& request);
+void summary(const Request& request);
+void explain(const Request& request);
+void info(const Request& request);
+
+}  // namespace cornu::cli

@@ -1,0 +1,104 @@
+#include <cornu/core/format.h>
+#include <cornu/tools/cli/model.h>
+#include <cornu/trainer/models/functional.h>
+#include <cornu/trainer/models/sequential.h>
+#include <cornu/trainer/saving/saving.h>
+
+namespace cornu::cli {
+namespace {
+
+constexpr std::string_view kSchemaKey = "csv_schema";
+
+/// The symbolic inputs and outputs, if the model has them.
+std::pair<TensorTree, TensorTree> symbols_of(const Model& model) {
+  if (const auto* graph = dynamic_cast<const Functional*>(&model)) return {graph->inputs(), graph->outputs()};
+  const auto* stack = dynamic_cast<const Sequential*>(&model);
+  if (stack != nullptr && stack->built()) return {stack->inputs(), stack->outputs()};
+  return {};
+}
+
+Ports make_ports(std::string_view kind, const TensorTree& symbols, std::vector<std::string> names) {
+  const size_t count = std::max<size_t>(symbols.flatten().size(), 1);
+  if (names.size() != count) {
+    names = symbols.keys();
+    if (names.size() != count) names.clear();
+    for (size_t i = names.size(); i < count; ++i)
+      names.push_back(count == 1 ? std::string(kind) : strformat("{}_{}", kind, i));
+  }
+  return {kind, specs_of(symbols), std::move(names)};
+}
+
+PerOutput<Metric> for_every_output(const std::vector<std::string>& metrics, const Model& model) {
+  if (metrics.empty()) return {};
+  const Ports outputs = outputs_of(model);
+  if (outputs.names.size() == 1) return metrics;
+  std::vector<std::pair<std::string, PerOutput<Metric>>> entries;
+  entries.reserve(outputs.names.size());
+  for (const std::string& name : outputs.names) entries.emplace_back(name, metrics);
+  return PerOutput<Metric>::dict(entries);
+}
+
+}  // namespace
+
+Ref<Model> open_model(const Request& request) {
+  if (request.seed) set_random_seed(*request.seed);
+  if (request.threads) set_thread_count(static_cast<int>(*request.threads));
+  set_backend(request.backend.empty() ? backend_name() : request.backend);
+  if (!request.mode.empty()) set_default_mode(parse_mode(request.mode));
+  return load_model(request.model);
+}
+
+void compile_by_flags(Model& model, const Request& request) {
+  if (!model.compiled() && request.loss.empty() && request.optimizer.empty()) {
+    fail("{}: the model was saved without a loss; name one with --loss", request.model);
+  }
+  if (!request.optimizer.empty() || !request.loss.empty() || request.metrics) {
+    CompileOptions options = model.compiled() ? model.compile_options() : CompileOptions();
+    if (!request.optimizer.empty()) options.optimizer = request.optimizer;
+    if (!request.loss.empty()) options.loss = request.loss;
+    if (request.metrics) options.metrics = for_every_output(*request.metrics, model);
+    model.compile(options);
+  }
+  if (request.learning_rate) {
+    if (!model.optimizer())
+      fail("{}: the model was saved without an optimizer; name one with --optimizer", request.model);
+    model.optimizer()->set_learning_rate(*request.learning_rate);
+  }
+}
+
+Ports inputs_of(const Model& model) { return make_ports("input", symbols_of(model).first, model.input_names()); }
+
+Ports outputs_of(const Model& model) { return make_ports("output", symbols_of(model).second, model.output_names()); }
+
+bool takes_class_numbers(const Model& model, size_t output) {
+  const Tree<Choice<Loss>> losses = model.compile_options().loss.tree();
+  const Tree<Choice<Loss>>* own = &losses;
+  if (losses.is_dict()) own = losses.find(outputs_of(model).names[output]);
+  if (losses.is_list()) own = output < losses.size() ? &losses[output] : nullptr;
+  if (own == nullptr || !own->is_leaf()) return false;
+  const Choice<Loss>& choice = own->leaf();
+  const Ref<Loss> held = choice.object ? choice.object : Ref<Loss>(choice.name);
+  const Loss& loss = *held;
+  return class_name_of(typeid(loss)).starts_with("Sparse");
+}
+
+std::optional<data::CsvSchema> remembered_schema(const Model& model, const Request& request) {
+  const Config* saved = model.metadata.is_dict() ? model.metadata.find(kSchemaKey) : nullptr;
+  if (saved == nullptr || request.forget_columns) return std::nullopt;
+  try {
+    return data::CsvSchema::from_config(*saved);
+  } catch (Error& error) {
+    error.add_subject(strformat("{}: the saved columns are damaged (--forget-columns ignores them)", request.model));
+    throw;
+  }
+}
+
+void remember_schema(Model& model, const std::optional<data::CsvSchema>& schema) {
+  if (schema) {
+    model.metadata.set(kSchemaKey, schema->to_config());
+  } else if (model.metadata.is_dict()) {
+    model.metadata.take(kSchemaKey);
+  }
+}
+
+}  // namespace cornu::cli
