@@ -63,6 +63,12 @@ void InputFile::read_at(uint64_t position, std::span<std::byte> into) const {
   }
 }
 
+void InputFile::will_read(uint64_t position, uint64_t size) const {
+  if (!descriptor_ || size == 0) return;
+  ::posix_fadvise(descriptor_->value, static_cast<off_t>(offset_ + position), static_cast<off_t>(size),
+                  POSIX_FADV_WILLNEED);
+}
+
 std::string InputFile::head(uint64_t count) const {
   std::string bytes(std::min(count, size_), '\0');
   read_at(0, std::as_writable_bytes(std::span(bytes)));

@@ -27,6 +27,8 @@ class InputFile {
 
   /// Fills `into` from `position` on. Reading past the end is an error.
   void read_at(uint64_t position, std::span<std::byte> into) const;
+  /// Asks the system to start fetching these bytes, so that many scattered reads overlap. It is only a hint.
+  void will_read(uint64_t position, uint64_t size) const;
   /// The first `count` bytes, or all of them if there are fewer.
   std::string head(uint64_t count) const;
   /// All the bytes, read-only and without a copy. Pages are read when first touched, and count as resident from then

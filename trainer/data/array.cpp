@@ -5,6 +5,17 @@
 #include <algorithm>
 
 namespace cornu::data {
+namespace {
+
+/// Calls `visit` for each stretch of consecutive rows, with its place in `rows`, its first row and its length.
+void for_each_run(std::span<const int64_t> rows, FunctionRef<void(size_t, size_t, size_t)> visit) {
+  for (size_t at = 0, length = 0; at < rows.size(); at += length) {
+    for (length = 1; at + length < rows.size() && rows[at + length] == rows[at + length - 1] + 1;) ++length;
+    visit(at, static_cast<size_t>(rows[at]), length);
+  }
+}
+
+}  // namespace
 
 struct Array::Stored {
   io::InputFile data;
@@ -45,22 +56,27 @@ Tensor Array::gather(std::span<const int64_t> rows) const {
   }
 
   Buffer values = Buffer::allocate(spec.bytes());
-  const std::byte* memory = stored_ ? nullptr : tensor_.buffer().data();
-  for (size_t at = 0, run = 0; at < rows.size(); at += run) {
-    for (run = 1; at + run < rows.size() && rows[at + run] == rows[at + run - 1] + 1;) ++run;
-    const auto first = static_cast<size_t>(rows[at]);
-    std::byte* to = values.data() + (at * row_bytes);
-    if (stored_) {
-      uint64_t position = first * row_elements * stored_->layout.type->size;
-      const auto read = [&](std::span<std::byte> into) {
-        stored_->data.read_at(position, into);
-        position += into.size();
-      };
-      stored_->layout.decode(read, to, run * row_elements, stored_->data.name());
-    } else {
-      std::copy_n(memory + (first * row_bytes), run * row_bytes, to);
-    }
+  if (!stored_) {
+    const std::byte* from = tensor_.buffer().data();
+    for_each_run(rows, [&](size_t at, size_t first, size_t length) {
+      std::copy_n(from + (first * row_bytes), length * row_bytes, values.data() + (at * row_bytes));
+    });
+    return Tensor::adopt(std::move(values), spec);
   }
+
+  const io::InputFile& data = stored_->data;
+  const size_t stored_row_bytes = row_elements * stored_->layout.type->size;
+  for_each_run(rows, [&](size_t at, size_t first, size_t length) {
+    if (at > 0) data.will_read(first * stored_row_bytes, length * stored_row_bytes);
+  });
+  for_each_run(rows, [&](size_t at, size_t first, size_t length) {
+    uint64_t position = first * stored_row_bytes;
+    const auto read = [&](std::span<std::byte> into) {
+      data.read_at(position, into);
+      position += into.size();
+    };
+    stored_->layout.decode(read, values.data() + (at * row_bytes), length * row_elements, data.name());
+  });
   return Tensor::adopt(std::move(values), spec);
 }
 
