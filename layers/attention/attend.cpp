@@ -106,17 +106,20 @@ Attended attend(const Tensor& query, const Tensor& key, const Tensor& value, con
   const Tensor v = keys.fold(value);
   const int64_t heads = q.dim(2);
 
-  Visibility visibility = options.visibility;
   if (options.dropout == 0 && !options.return_scores) {
-    // The composite knows causality itself, so a backend can skip the hidden half.
-    const bool causal = std::exchange(visibility.causal, false);
-    const Tensor mask = combined_mask(visibility, queries, keys, heads);
-    return {queries.unfold(ops::dot_product_attention(q, k, v, {}, mask, std::nullopt, causal)), {}};
+    // The composite knows causality itself, so a backend can skip the hidden half. Causality alone blinds no query.
+    Visibility others = options.visibility;
+    others.causal = false;
+    const Tensor mask = combined_mask(others, queries, keys, heads);
+    if (!mask.defined() || !options.zeros_if_blind) {
+      return {queries.unfold(ops::dot_product_attention(q, k, v, {}, mask, std::nullopt, options.visibility.causal)),
+              {}};
+    }
   }
 
   // Finite, so that a row with nothing to see has no NaN in its value or its gradient.
   constexpr double kHidden = -1e30;
-  const Tensor mask = combined_mask(visibility, queries, keys, heads);
+  const Tensor mask = combined_mask(options.visibility, queries, keys, heads);
   const Tensor logits = ops::einsum("bthd,bshd->bhts", q / std::sqrt(static_cast<double>(q.dim(3))), k);
   const Tensor scores =
       mask.defined() ? ops::where(mask, ops::softmax(ops::where(mask, logits, kHidden)), 0) : ops::softmax(logits);

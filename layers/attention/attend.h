@@ -25,6 +25,9 @@ struct AttendOptions {
   double dropout = 0;
   random::Seed seed = {};
   bool return_scores = false;
+  /// Whether a query that sees no key gives zeros, as it always does if scores are dropped or returned. If not, it
+  /// gives the mean of the values.
+  bool zeros_if_blind = false;
 };
 
 struct Attended {
@@ -34,7 +37,7 @@ struct Attended {
   Tensor scores;
 };
 
-/// Each of the three is (batch, ..., heads, depth). A query that sees no key gives zeros.
+/// Each of the three is (batch, ..., heads, depth).
 Attended attend(const Tensor& query, const Tensor& key, const Tensor& value, const AttendOptions& options);
 
 }  // namespace cornu::detail

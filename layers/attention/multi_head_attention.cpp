@@ -188,7 +188,9 @@ TensorTree MultiHeadAttention::call(const TensorTree& inputs, const CallOptions&
                                            .window = options_.sliding_window},
                             .dropout = drops ? options_.dropout : 0,
                             .seed = generator_ ? random::Seed(*generator_) : random::Seed(),
-                            .return_scores = is_set(options.setting("return_attention_scores"))};
+                            .return_scores = is_set(options.setting("return_attention_scores")),
+                            // Keras's choice, in inference too.
+                            .zeros_if_blind = options_.dropout > 0 || query.rank() != 3};
   for (const Tensor& mask : {leaf_or(options.tensor("value_mask"), value.mask()),
                              leaf_or(options.tensor("key_mask"), key.defined() ? key.mask() : Tensor())}) {
     if (mask.defined()) how.visibility.key_masks.push_back(mask);
