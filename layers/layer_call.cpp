@@ -16,8 +16,8 @@ constexpr size_t kNoPlace = std::numeric_limits<size_t>::max();
 
 LayerCall::LayerCall(Ref<Layer> layer, const TensorTree& inputs, const CallOptions& options, Tensors& flat)
     : layer_(std::move(layer)), options_(options) {
-  options_.mask = {};
-  options_.tensors = {};
+  options_.mask = TensorTree();
+  options_.tensors = TensorTree();
   const auto place = [&](const TensorTree& tree) {
     return tree.map([&](const Tensor& tensor) {
       if (!tensor.defined()) return kNoPlace;

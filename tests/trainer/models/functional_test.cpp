@@ -143,7 +143,7 @@ TEST_P(FunctionalInEachMode, RunsNestedModelsOpsAndSlices) {
   const Tensor q = Input({1});
   const Ref inner = Functional({p, q}, {times(2)(p), Sequential{times(3)}(q)});
   const Tensor x = Input({kUnknown});
-  const TensorTree once = inner({x[{Slice{}, Slice{-1}}], ops::sum(x, 1, true)});
+  const TensorTree once = inner({x[{Slice{}, -1, kNewAxis}], ops::sum(x, 1, true)});
   const TensorTree twice = inner(once);
   Functional model(x, ops::concatenate({twice[0], twice[1] - column({1})}, 1));
   EXPECT_EQ(model.outputs().leaf().shape(), Shape({kUnknown, 2}));
