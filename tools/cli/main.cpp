@@ -44,7 +44,7 @@ class Flags {
     const auto checked = [name, expected, take = std::move(take)](const std::string& text) {
       if (!take(text)) throw CLI::ValidationError(name, strformat("expected {}, got \"{}\"", expected, text));
     };
-    return command_->add_option_function<std::string>(name, checked, help)->type_name(kind)->group(heading_);
+    return command_->add_option_function<std::string>(name, checked, help)->option_text(kind)->group(heading_);
   }
   CLI::Option* text(const std::string& name, const std::string& kind, std::string& into,
                     const std::string& help) const {
@@ -71,12 +71,13 @@ class Flags {
     });
   }
   CLI::Option* toggle(const std::string& name, bool& into, const std::string& help) const {
-    return command_->add_flag(name, into, help)->group(heading_);
+    return command_->add_flag(name, into, help)->option_text(" ")->group(heading_);
   }
   /// `--NAME` and `--no-NAME`.
   void either(const std::string& name, std::optional<bool>& into, const std::string& help) const {
-    const auto take = [&into](int64_t votes) { into = votes > 0; };
-    command_->add_flag_function(strformat("--{0},!--no-{0}", name), take, help)->group(heading_);
+    CLI::Option* yes = command_->add_flag_callback("--" + name, [&into] { into = true; }, help);
+    CLI::Option* no = command_->add_flag_callback("--no-" + name, [&into] { into = false; }, "The opposite");
+    for (CLI::Option* option : {yes, no->excludes(yes)}) option->option_text(" ")->group(heading_);
   }
 
  private:
@@ -106,7 +107,7 @@ void add_table_flags(CLI::App& command, Request& request) {
                 format.decimal = text[0];
                 return text == "." || text == ",";
               });
-  flags.either("header", format.header, "Whether a row names the columns; by default found out");
+  flags.either("header", format.header, "A row names the columns; by default found out");
   flags.count("--skip-lines", format.skip_lines, 0, "Lines to pass over at the top");
 }
 
@@ -217,7 +218,7 @@ int run(int argc, char** argv) {
       check_usage(*command, request);
       chosen = function;
     });
-    if (function != info) command->add_option("MODEL", request.model, "A .keras archive")->required()->type_name("");
+    if (function != info) command->add_option("MODEL", request.model, "A .keras archive")->required()->option_text(" ");
     return *command;
   };
 
@@ -235,7 +236,9 @@ int run(int argc, char** argv) {
   add_run_flags(evaluating, request, true);
 
   CLI::App& predicting = add("predict", predict, "Write a model's outputs", "model.keras --x x.npy --output out.npy");
-  Flags(predicting, "Options").text("--output", "FILE", request.output, "A .npy, .npz or .csv file")->required();
+  Flags(predicting, "Options")
+      .text("--output", "FILE", request.output, "A .npy, .npz or .csv file (required)")
+      ->required();
   add_data_flags(predicting, request, false);
   add_run_flags(predicting, request, true);
 

@@ -3,6 +3,7 @@
 #include <cornu/trainer/models/functional.h>
 #include <cornu/trainer/models/sequential.h>
 #include <cornu/trainer/saving/saving.h>
+#include <cornu/trainer/state.h>
 
 namespace cornu::cli {
 namespace {
@@ -19,11 +20,10 @@ std::pair<TensorTree, TensorTree> symbols_of(const Model& model) {
 
 Ports make_ports(std::string_view kind, const TensorTree& symbols, std::vector<std::string> names) {
   const size_t count = std::max<size_t>(symbols.flatten().size(), 1);
+  if (symbols.keys().size() == count) names = symbols.keys();
   if (names.size() != count) {
-    names = symbols.keys();
-    if (names.size() != count) names.clear();
-    for (size_t i = names.size(); i < count; ++i)
-      names.push_back(count == 1 ? std::string(kind) : strformat("{}_{}", kind, i));
+    names.clear();
+    for (size_t i = 0; i < count; ++i) names.push_back(count == 1 ? std::string(kind) : strformat("{}_{}", kind, i));
   }
   return {kind, specs_of(symbols), std::move(names)};
 }
@@ -50,6 +50,9 @@ Ref<Model> open_model(const Request& request) {
 
 void compile_by_flags(Model& model, const Request& request) {
   if (!model.compiled() && request.loss.empty() && request.optimizer.empty()) {
+    if (const auto& unrestored = TrainerState::of(model).unrestored) {
+      fail("{}\n  --loss, --optimizer and --metrics do that", unrestored->reason);
+    }
     fail("{}: the model was saved without a loss; name one with --loss", request.model);
   }
   if (!request.optimizer.empty() || !request.loss.empty() || request.metrics) {

@@ -161,6 +161,11 @@ TEST_F(Command, SeveralInputsAndOutputsGoByName) {
   EXPECT_THAT(run("predict two.keras --x x.npz --output p.npy").err, HasSubstr("several outputs"));
 
   const Tensor only = Input({1});
+  const Functional keyed(only, TensorTree{{"key", scaled(only, "z")}, {"other", scaled(only, "a")}});
+  save_model(keyed, file("keyed.keras"));
+  report("predict keyed.keras --x x.npy --output p.npz");
+  EXPECT_EQ(data::load_npz(file("p.npz")).keys(), (std::vector<std::string>{"key", "other"}));
+
   Functional fork(only, Tensors{scaled(only, "second"), scaled(only, "first")});
   save_model(fork, file("fork.keras"));
   put_file(file("t.csv"), "First,x,Second\n3,1,5\n");
