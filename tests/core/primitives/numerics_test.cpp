@@ -92,6 +92,8 @@ TEST_P(Numerics, Float32FunctionsAreAccurateOverTheirWholeRange) {
   std::vector<float> xs;
   for (uint64_t bits = 0; bits < (1ULL << 32U); bits += 65521) xs.push_back(std::bit_cast<float>(uint32_t(bits)));
   for (int i = -20000; i < 20000; ++i) xs.push_back(static_cast<float>(i) / 191);
+  // The cpu backend treats subnormal numbers as zero, as operands and as results.
+  std::erase_if(xs, [](float x) { return std::fpclassify(x) == FP_SUBNORMAL; });
   const std::vector<std::pair<Op, double (*)(double)>> functions{
       {Op::Exp, std::exp},   {Op::Expm1, std::expm1},
       {Op::Log, std::log},   {Op::Log1p, std::log1p},
@@ -99,7 +101,7 @@ TEST_P(Numerics, Float32FunctionsAreAccurateOverTheirWholeRange) {
       {Op::Erf, std::erf},   {Op::Sigmoid, [](double x) { return 1 / (1 + std::exp(-x)); }},
       {Op::Sin, std::sin},   {Op::Cos, std::cos},
   };
-  // Four to eight units in the last place. A subnormal result may be flushed to zero.
+  // Four to eight units in the last place.
   constexpr double kRelative = 4 * std::numeric_limits<float>::epsilon();
   constexpr double kAbsolute = std::numeric_limits<float>::min();
   for (const auto& [op, exact] : functions) {
