@@ -10,6 +10,9 @@ namespace {
 
 using plan::Use;
 
+/// Up to here, a product spends about as long reading B as multiplying by it.
+constexpr int64_t kFewRows = 64;
+
 /// What the call's rows are.
 enum class Cut : uint8_t {
   Batch,     ///< Whole products.
@@ -30,7 +33,7 @@ class MatMul final : public plan::Routine {
         k_(builder.input_spec(0).shape[flags_.transpose_a ? -2 : -1]),
         batch_(builder.output_spec(0).shape.numel() / (m_ * n_)),
         cut_(choose_cut()),
-        packed_(cut_ == Cut::Rows && builder.is_invariant(1) && !builder.is_invariant(0)) {}
+        packed_(packs_once(builder)) {}
 
   static void lower(plan::RoutineBuilder& builder) {
     auto product = std::make_unique<MatMul>(builder);
@@ -38,7 +41,7 @@ class MatMul final : public plan::Routine {
     const int64_t rows = product->rows();
     const double cost = product->cost();
     const plan::Region b = product->packed_ ? product->pack(builder) : builder.input(1);
-    const bool a_by_rows = cut == Cut::Rows ? !product->flags_.transpose_a : cut != Cut::Panels;
+    const bool a_by_rows = cut == Cut::Batch || cut == (product->flags_.transpose_a ? Cut::Summands : Cut::Rows);
     builder.call(std::move(product), rows, cost,
                  {{builder.input(0), Use::Read, a_by_rows},
                   {b, Use::Read, cut == Cut::Batch || cut == Cut::Summands},
@@ -69,6 +72,7 @@ class MatMul final : public plan::Routine {
     } else if (cut_ == Cut::Summands) {
       p.k = tile.rows;
       p.accumulate = !tile.first;
+      if (!flags_.transpose_a) p.a.data = a + (tile.first_row * element_);
     }
     multiply(p);
     for (int64_t item = 1; cut_ == Cut::Batch && item < tile.rows; ++item) {
@@ -88,7 +92,24 @@ class MatMul final : public plan::Routine {
     if (batch_ > 1) return Cut::Batch;
     // Each thread then needs a copy of the result, which pays only if that is small beside the operands.
     if (flags_.transpose_a && !flags_.transpose_b && 2 * m_ * n_ <= k_ * (m_ + n_)) return Cut::Summands;
+    // With few rows and a B that outgrows the cache, reading B is the work. Each thread then takes some of its stored
+    // rows: the very ones that it goes on to update, if B is a weight.
+    if (!flags_.transpose_a && m_ <= kFewRows && static_cast<size_t>(k_ * n_ * element_) >= machine().cache_bytes) {
+      return !flags_.transpose_b && k_ >= 8 * m_ ? Cut::Summands : Cut::Panels;
+    }
     return m_ < 12 && panels() > m_ ? Cut::Panels : Cut::Rows;
+  }
+
+  /// A B that many tiles or a loop's steps will use is packed by a call of its own.
+  bool packs_once(const plan::RoutineBuilder& builder) const {
+    if (cut_ != Cut::Rows || flags_.transpose_a || suits_onednn(m_, n_, k_)) return false;
+    return m_ > kFewRows || (builder.is_invariant(1) && !builder.is_invariant(0));
+  }
+
+  /// oneDNN is at its best on large products, most of all with AVX-512, unless the left operand is transposed.
+  bool suits_onednn(int64_t m, int64_t n, int64_t k) const {
+    return dtype_ == DType::Float32 && !flags_.transpose_a &&
+           std::min({m, n, k}) >= (machine().vector_bytes == 64 ? 128 : 512);
   }
 
   int64_t rows() const {
@@ -106,25 +127,20 @@ class MatMul final : public plan::Routine {
     return static_cast<double>(batch_ * k_ * element_) / 4 * rows * columns / kMultiplyAddsPerCycle;
   }
 
-  /// A B that a loop uses at every step is packed once, before the loop.
   plan::Region pack(plan::RoutineBuilder& builder) const {
     const plan::Region packed = builder.temporary(dtype_, panels() * kernels_.panel * k_);
-    const auto run = [&kernels = kernels_, b = right(nullptr), k = k_, n = n_](const plan::Tile& tile) {
-      kernels.pack({tile.operands[0], b.row_stride, b.column_stride}, k, n, tile.operands[1]);
+    const auto run = [&kernels = kernels_, b = right(nullptr), k = k_, n = n_,
+                      element = element_](const plan::Tile& tile) {
+      const int64_t first = tile.first_row * kernels.panel;
+      kernels.pack({tile.operands[0] + (first * b.column_stride * element), b.row_stride, b.column_stride}, k,
+                   std::min(tile.rows * kernels.panel, n - first), tile.operands[1]);
     };
-    builder.call(make_routine(strformat("pack {}x{}", k_, n_), run), 1, static_cast<double>(k_ * n_) / 4,
-                 {{builder.input(1), Use::Read, false}, {packed, Use::Write, false}});
+    builder.call(make_routine(strformat("pack {}x{}", k_, n_), run), panels(), static_cast<double>(k_ * n_) / 3,
+                 {{builder.input(1), Use::Read, false}, {packed, Use::Write}});
     return packed;
   }
 
-  /// oneDNN is at its best on large products with AVX-512, unless the left operand is transposed.
-  void multiply(const Product& p) const {
-    if (dtype_ == DType::Float32 && !packed_ && !flags_.transpose_a && std::min({p.m, p.n, p.k}) >= least_for_onednn_) {
-      onednn::multiply(p);
-    } else {
-      kernels_.multiply(p);
-    }
-  }
+  void multiply(const Product& p) const { suits_onednn(p.m, p.n, p.k) ? onednn::multiply(p) : kernels_.multiply(p); }
 
   ir::attr::MatMul flags_;
   DType dtype_;
@@ -136,7 +152,6 @@ class MatMul final : public plan::Routine {
   int64_t batch_;
   Cut cut_;
   bool packed_;
-  int64_t least_for_onednn_ = machine().vector_bytes == 64 ? 128 : 512;
 };
 
 }  // namespace

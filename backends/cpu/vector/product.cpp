@@ -13,6 +13,7 @@ constexpr int kRows = 6;
 constexpr int kVectors = kVectorRegisters / 8;
 
 constexpr int64_t kDepth = 256;
+constexpr int64_t kFetchAhead = kVectors * kVectorBytes;
 constexpr int64_t kBlockBytes = int64_t{192} << 10U;
 /// A transposed A is packed this many rows at a time: three whole cache lines of float32.
 constexpr int64_t kPackedRows = int64_t{8} * kRows;
@@ -28,9 +29,11 @@ struct Piece {
   T* c;
   int64_t c_row;
   bool accumulate;
+  bool fetches = false;
 };
 
-template <class T, int Rows, int Vectors>
+/// `Fetches` is for a B that is read where it lies: the next panel is asked for while this one is used.
+template <class T, bool Fetches, int Rows, int Vectors>
 void multiply_piece(const Piece<T>& piece) {
   using V = Vector<T>;
   typename V::Type sums[Rows][Vectors] = {};
@@ -44,6 +47,11 @@ void multiply_piece(const Piece<T>& piece) {
 #pragma GCC unroll 2
   for (int64_t left = piece.k; left > 0; --left, at += a_column, b += b_row) {
     typename V::Type right[Vectors];
+    if constexpr (Fetches) {
+#pragma GCC unroll 8
+      for (int64_t j = 0; j < Vectors * kVectorBytes; j += 64)
+        __builtin_prefetch(b + ((kFetchAhead + j) / sizeof(T)), 0, 2);
+    }
 #pragma GCC unroll 8
     for (int j = 0; j < Vectors; ++j) right[j] = V::load(b + (j * kLanes<T>));
 #pragma GCC unroll 8
@@ -73,7 +81,10 @@ void multiply_sized(int64_t rows, int64_t vectors, const Piece<T>& piece) {
   if constexpr (Vectors > 1) {
     if (vectors < Vectors) return multiply_sized<T, Rows, Vectors - 1>(rows, vectors, piece);
   }
-  multiply_piece<T, Rows, Vectors>(piece);
+  if constexpr (Vectors == kVectors) {
+    if (piece.fetches) return multiply_piece<T, true, Rows, Vectors>(piece);
+  }
+  multiply_piece<T, false, Rows, Vectors>(piece);
 }
 
 template <class T>
@@ -87,11 +98,11 @@ class Multiplier {
   }
 
   static void multiply(const Product& p) {
-    // B is read where it lies if it is compact already, or if it would be read only once.
+    // B is read where it lies if it is compact already, or if it would be read only a few times.
     const bool in_place = !p.b_is_packed && p.b.column_stride == 1 && p.n % kLanes<T> == 0 &&
-                          (p.b.row_stride * static_cast<int64_t>(sizeof(T)) <= 256 || p.m <= kRows);
+                          (p.b.row_stride * static_cast<int64_t>(sizeof(T)) <= 256 || p.m <= 6 * kRows);
     const bool streams = in_place && p.b.row_stride * static_cast<int64_t>(sizeof(T)) > 256;
-    const int64_t depth = evenly(p.k, streams ? 16 : kDepth);
+    const int64_t depth = evenly(p.k, !streams ? kDepth : p.m <= kRows ? 16 : 64);
     const int64_t most_columns = kBlockBytes / static_cast<int64_t>(sizeof(T)) / depth / kPanel * kPanel;
     const int64_t columns = (evenly(p.n, most_columns) + kPanel - 1) / kPanel * kPanel;
 
@@ -214,6 +225,7 @@ class Multiplier {
         // Two middling pieces are faster than a full one and a thin one.
         const int64_t left = count - row;
         const int64_t rows = left > kRows && left < int64_t{2} * kRows ? (left + 1) / 2 : lesser(left, kRows);
+        piece.fetches = start + row == 0 && block.b_row * static_cast<int64_t>(sizeof(T)) > 256;
         multiply_rows(piece, rows, block, static_cast<T*>(p.c) + ((start + row) * p.c_row_stride) + block.column);
         piece.a += rows * piece.a_row;
         row += rows;
@@ -236,6 +248,15 @@ class Multiplier {
     }
   }
 
+  /// In vectors that halve in width.
+  template <int64_t Lanes>
+  static void finish_row(T* to, const T* from, int64_t count, bool accumulate) {
+    using V = Vector<T, Lanes>;
+    for (; count >= Lanes; count -= Lanes, to += Lanes, from += Lanes)
+      V::store(to, accumulate ? V::load(to) + V::load(from) : V::load(from));
+    if constexpr (Lanes > 1) finish_row<Lanes / 2>(to, from, count, accumulate);
+  }
+
   static void multiply_rows(Piece<T> piece, int64_t rows, const Block& block, T* c) {
     piece.b = block.b;
     for (int64_t column = 0; column < block.columns; column += kPanel, piece.b += block.panel_stride) {
@@ -254,7 +275,7 @@ class Multiplier {
       multiply_sized(rows, vectors, aside);
       for (int64_t i = 0; i < rows; ++i) {
         T* to = piece.c + (i * piece.c_row);
-        for (int64_t j = 0; j < width; ++j) to[j] = edge[(i * kPanel) + j] + (piece.accumulate ? to[j] : T{0});
+        finish_row<kLanes<T>>(to, edge + (i * kPanel), width, piece.accumulate);
       }
     }
   }
