@@ -38,6 +38,12 @@ PerOutput<Metric> for_every_output(const std::vector<std::string>& metrics, cons
   return PerOutput<Metric>::dict(entries);
 }
 
+[[noreturn]] void throw_missing(Model& model, const Request& request, std::string_view setting) {
+  const auto& unrestored = TrainerState::of(model).unrestored;
+  if (unrestored) fail("{0}\n  --{1} names another {1}", unrestored->reason, setting);
+  fail("{0}: the model was saved with no {1}; name one with --{1}", request.model, setting);
+}
+
 }  // namespace
 
 Ref<Model> open_model(const Request& request) {
@@ -49,12 +55,9 @@ Ref<Model> open_model(const Request& request) {
 }
 
 void compile_by_flags(Model& model, const Request& request) {
-  if (!model.compiled() && request.loss.empty() && request.optimizer.empty()) {
-    if (const auto& unrestored = TrainerState::of(model).unrestored) {
-      fail("{}\n  --loss, --optimizer and --metrics do that", unrestored->reason);
-    }
-    fail("{}: the model was saved without a loss; name one with --loss", request.model);
-  }
+  // A model whose layers add all its losses needs only an optimizer.
+  const bool may_lack_loss = !request.optimizer.empty() && !TrainerState::of(model).unrestored;
+  if (!model.compiled() && request.loss.empty() && !may_lack_loss) throw_missing(model, request, "loss");
   if (!request.optimizer.empty() || !request.loss.empty() || request.metrics) {
     CompileOptions options = model.compiled() ? model.compile_options() : CompileOptions();
     if (!request.optimizer.empty()) options.optimizer = request.optimizer;
@@ -63,8 +66,7 @@ void compile_by_flags(Model& model, const Request& request) {
     model.compile(options);
   }
   if (request.learning_rate) {
-    if (!model.optimizer())
-      fail("{}: the model was saved without an optimizer; name one with --optimizer", request.model);
+    if (!model.optimizer()) throw_missing(model, request, "optimizer");
     model.optimizer()->set_learning_rate(*request.learning_rate);
   }
 }
