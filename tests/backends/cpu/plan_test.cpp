@@ -1,0 +1,130 @@
+// What the CPU backend makes of a graph. Its results are tested with the primitives and the random graphs.
+
+#include <cornu/core/autodiff.h>
+#include <cornu/core/jit.h>
+#include <cornu/core/ops/ops.h>
+
+#include "tests/support/support.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cfenv>
+#include <filesystem>
+#include <limits>
+
+namespace cornu::testing {
+namespace {
+
+using PlanTest = SettingTest;
+INSTANTIATE_TEST_SUITE_P(Compiled, PlanTest, ::testing::Values(Setting{"cpu", Mode::Graph}, Setting{"cpu", Mode::Jit}),
+                         ::testing::PrintToStringParamName());
+
+template <class F, class... Args>
+ProgramStats stats_for(F function, const Args&... args) {
+  return jit(function).program(args...)->stats();
+}
+
+TEST_P(PlanTest, AnElementwiseChainIsOneKernelAndNeedsNoMemory) {
+  const auto chain = [](const Tensor& x, const Tensor& bias) {
+    const Tensor y = ops::reshape(ops::tanh((x * 2) + bias), {-1});
+    return ops::where(y > 0, ops::exp(y), ops::cast(ops::cast(y * 9, DType::Int32), DType::Float32)) / 3;
+  };
+  const ProgramStats stats = stats_for(chain, ops::ones({1000, 300}), ops::ones({300}));
+  EXPECT_EQ(stats.kernels, 1);
+  EXPECT_EQ(stats.loops, 1);
+  EXPECT_EQ(stats.library_calls, 0);
+  EXPECT_LT(stats.arena_bytes, 1000 * 300);
+  EXPECT_EQ(stats.machine_code, GetParam().mode == Mode::Jit);
+}
+
+TEST_P(PlanTest, ViewsAndReductionsJoinTheirNeighbours) {
+  const auto moments = [](const Tensor& x) {
+    const Tensor y = ops::flip(ops::transpose(x), 0)[Slice{1}] + 1;
+    return std::pair(ops::sum(y, 1), ops::max(y * y, 1));
+  };
+  EXPECT_EQ(stats_for(moments, ops::ones({64, 500})).loops, 1);
+}
+
+TEST_P(PlanTest, SoftmaxIsOneKernel) {
+  const ProgramStats stats = stats_for([](const Tensor& x) { return ops::softmax(x); }, ops::ones({4000, 500}));
+  EXPECT_EQ(stats.kernels, 1);
+  EXPECT_EQ(stats.stages, 1);
+}
+
+TEST_P(PlanTest, LayersRunForwardAndBackwardOnOneSliceOfTheBatch) {
+  constexpr int64_t kRows = 40000;
+  const Variable w(random_tensor({64, 64}, 1));
+  const auto gradient = [&](const Tensor& x) {
+    return value_and_grad([&] { return ops::sum(ops::tanh(ops::matmul(ops::relu(ops::matmul(x, w)), w))); }, {w})
+        .gradients;
+  };
+  const ProgramStats stats = stats_for(gradient, ops::ones({kRows, 64}));
+  EXPECT_LE(stats.stages, 3);
+  EXPECT_LT(stats.arena_bytes, kRows * 64 * 4) << "no activation is ever whole";
+}
+
+TEST_P(PlanTest, DepthReusesMemory) {
+  const auto arena = [](int depth) {
+    const auto layers = [depth](Tensor x) {
+      for (int i = 0; i < depth; ++i) x = ops::tanh(x - ops::mean(x, 0));
+      return x;
+    };
+    return stats_for(layers, ops::ones({2000, 100})).arena_bytes;
+  };
+  EXPECT_LT(arena(40), arena(4) * 2);
+}
+
+TEST_P(PlanTest, StateIsUpdatedWithoutACopy) {
+  const Variable state(ops::ones({1000, 1000}));
+  const ProgramStats stats = stats_for([&] { state.assign((state * 0.9) + 1); });
+  EXPECT_EQ(stats.loops, 1);
+  EXPECT_LT(stats.arena_bytes, 1000 * 1000);
+}
+
+TEST_P(PlanTest, TheCallersFloatingPointModesSurvive) {
+  const Tensor x = random_tensor({100000}, 3);
+  const auto third = jit([](const Tensor& v) { return v / 3; });
+  const Tensor expected = third(x);
+  std::fesetround(FE_UPWARD);
+  const Tensor got = third(x);
+  const int rounding = std::fegetround();
+  std::fesetround(FE_TONEAREST);
+  EXPECT_EQ(rounding, FE_UPWARD);
+  EXPECT_TRUE(same_bits(got, expected));
+  const volatile float smallest = std::numeric_limits<float>::min();
+  EXPECT_GT(smallest / 2, 0);
+}
+
+TEST_P(PlanTest, AForkedChildStartsItsOwnThreads) {
+  const auto total = jit([](const Tensor& x) { return ops::sum(x * x); });
+  const Tensor x = ops::ones({1000000});
+  ASSERT_EQ(total(x).item(), 1000000);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    _exit(total(x).item() == 1000000 ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(MachineCode, IsKeptOnDiskOnlyInJitMode) {
+  const ScopedSetting setting({"cpu", Mode::Jit});
+  const TemporaryFolder folder;
+  const std::string before = cache_directory();
+  set_cache_directory(folder.path());
+  const auto entries_after = [&](Mode mode) {
+    EXPECT_EQ(jit([](const Tensor& x) { return (x * x) + 1; }, {mode})(3.0).item(), 10);
+    return std::distance(std::filesystem::directory_iterator(folder.path()), {});
+  };
+  EXPECT_EQ(entries_after(Mode::Eager), 0);
+  EXPECT_EQ(entries_after(Mode::Graph), 0);
+  EXPECT_EQ(entries_after(Mode::Jit), 1);
+  EXPECT_EQ(entries_after(Mode::Jit), 1);
+  set_cache_directory(before);
+}
+
+}  // namespace
+}  // namespace cornu::testing

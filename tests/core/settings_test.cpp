@@ -1,0 +1,115 @@
+#include <cornu/core/backend.h>
+#include <cornu/core/code_cache.h>
+
+#include "tests/support/support.h"
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+namespace cornu::testing {
+namespace {
+
+namespace fs = std::filesystem;
+
+TEST(Settings, ABadValueIsRefusedAndChangesNothing) {
+  const ScopedSetting setting({"reference", Mode::Graph, 3});
+  EXPECT_TRUE(throws_with([] { set_backend("tpu"); }, {"unknown backend \"tpu\"", "cpu, reference"}));
+  EXPECT_TRUE(throws_with([] { set_thread_count(0); }, {"thread count", "0"}));
+  EXPECT_TRUE(throws_with([] { parse_mode("fast"); }, {"\"fast\"", "eager, graph or jit"}));
+  EXPECT_EQ(backend_name(), "reference");
+  EXPECT_EQ(thread_count(), 3);
+  set_backend("auto");
+  EXPECT_EQ(backend_name(), "cpu");
+}
+
+/// Prints the settings that a new process takes from one variable.
+[[noreturn]] void report_settings(const char* variable, const char* value) {
+  for (const char* name : {"CORNU_BACKEND", "CORNU_MODE", "CORNU_THREADS"}) unsetenv(name);
+  setenv(variable, value, 1);
+  try {
+    const std::string backend = backend_name();
+    write_log(LogLevel::Progress,
+              backend + " " + std::string(to_string(default_mode())) + " " + std::to_string(thread_count()));
+  } catch (const Error& error) {
+    write_log(LogLevel::Progress, error.what());
+  }
+  std::_Exit(0);
+}
+
+TEST(Settings, StartFromTheEnvironment) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto ends = ::testing::ExitedWithCode(0);
+  EXPECT_EXIT(report_settings("CORNU_THREADS", "7"), ends, "cpu jit 7");
+  EXPECT_EXIT(report_settings("CORNU_MODE", "eager"), ends, "cpu eager");
+  EXPECT_EXIT(report_settings("CORNU_BACKEND", "reference"), ends, "reference jit");
+  EXPECT_EXIT(report_settings("CORNU_BACKEND", "tpu"), ends, "CORNU_BACKEND: unknown backend \"tpu\"");
+  EXPECT_EXIT(report_settings("CORNU_MODE", "fast"), ends, "CORNU_MODE: unknown mode \"fast\"");
+  EXPECT_EXIT(report_settings("CORNU_THREADS", "2x"), ends, "CORNU_THREADS: expected a thread count");
+}
+
+class CodeCacheTest : public ::testing::Test {
+ protected:
+  CodeCacheTest() { set_cache_directory(path()); }
+  ~CodeCacheTest() override { set_cache_directory(before_); }
+
+  std::string path() const { return folder_.file("cache"); }
+  fs::path only_entry() const { return fs::directory_iterator(path())->path(); }
+  /// Whether the key had to be compiled.
+  static bool compiles(const std::string& key, size_t limit = kCodeCacheBytes) {
+    bool compiled = false;
+    const auto compile = [&] {
+      compiled = true;
+      return key + std::string(1000, '!');
+    };
+    EXPECT_EQ(cached_code(key, compile, limit), key + std::string(1000, '!'));
+    return compiled;
+  }
+
+ private:
+  TemporaryFolder folder_;
+  std::string before_ = cache_directory();
+};
+
+TEST_F(CodeCacheTest, CompilesEachKeyOnceInAPrivateFolder) {
+  EXPECT_TRUE(compiles("a"));
+  EXPECT_TRUE(compiles("b"));
+  EXPECT_FALSE(compiles("a"));
+  EXPECT_EQ(fs::status(path()).permissions(), fs::perms::owner_all);
+}
+
+TEST_F(CodeCacheTest, CompilesAgainAfterAnyDamage) {
+  EXPECT_TRUE(compiles("key"));
+  const auto size = static_cast<std::streamoff>(fs::file_size(only_entry()));
+  for (const std::streamoff at : {std::streamoff{0}, std::streamoff{11}, std::streamoff{40}, size - 1}) {
+    std::fstream(only_entry(), std::ios::in | std::ios::out).seekp(at).put('?');
+    EXPECT_TRUE(compiles("key")) << at;
+  }
+  for (const std::streamoff length : {std::streamoff{0}, size - 1}) {
+    fs::resize_file(only_entry(), length);
+    EXPECT_TRUE(compiles("key")) << length;
+  }
+  fs::permissions(only_entry(), fs::perms::others_write, fs::perm_options::add);
+  EXPECT_TRUE(compiles("key"));
+  EXPECT_FALSE(compiles("key"));
+}
+
+TEST_F(CodeCacheTest, DropsTheLeastRecentlyUsedAndNothingElse) {
+  EXPECT_TRUE(compiles("old"));
+  fs::last_write_time(only_entry(), fs::file_time_type::clock::now() - std::chrono::hours(1));
+  std::ofstream(path() + "/my_notes.code") << std::string(5000, 'x');
+  EXPECT_TRUE(compiles("new", 2500));
+  EXPECT_TRUE(compiles("newer", 2500));
+  EXPECT_FALSE(compiles("new"));
+  EXPECT_TRUE(compiles("old"));
+  EXPECT_TRUE(fs::exists(path() + "/my_notes.code"));
+}
+
+TEST_F(CodeCacheTest, AnUnusableFolderOnlyCostsTime) {
+  std::ofstream(path()) << "a file, not a folder";
+  EXPECT_TRUE(compiles("a"));
+  EXPECT_TRUE(compiles("a"));
+}
+
+}  // namespace
+}  // namespace cornu::testing
