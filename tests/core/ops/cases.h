@@ -30,8 +30,6 @@ struct KerasRecord {
 };
 
 KerasRecord keras_record(const OpCase& row);
-/// The value of a JSON text.
-Config parse_config(const std::string& json);
 /// An input of a Functional graph.
 Tensor symbol(const Shape& shape, DType dtype = DType::Float32);
 

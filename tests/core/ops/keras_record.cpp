@@ -1,32 +1,13 @@
-#include <cornu/core/format.h>
 #include <cornu/core/symbolic.h>
+#include <cornu/trainer/saving/json.h>
 
 #include "tests/core/ops/cases.h"
 
-#include <nlohmann/json.hpp>
-
 #include <fstream>
+#include <sstream>
 
 namespace cornu::testing {
 namespace {
-
-using Json = nlohmann::json;
-
-Config config_of(const Json& json) {
-  if (json.is_boolean()) return json.get<bool>();
-  if (json.is_number_integer()) return json.get<int64_t>();
-  if (json.is_number()) return json.get<double>();
-  if (json.is_string()) {
-    const auto text = json.get<std::string>();
-    return text == "inf" || text == "-inf" || text == "nan" ? Config(std::stod(text)) : Config(text);
-  }
-  if (json.is_null()) return {};
-  Config config = json.is_array() ? Config::list() : Config::dict();
-  for (auto item = json.begin(); item != json.end(); ++item) {
-    json.is_array() ? config.push_back(config_of(*item)) : config.set(item.key(), config_of(*item));
-  }
-  return config;
-}
 
 Tensor recorded_tensor(const Config& described) {
   const TensorSpec spec{read_config<Shape>(described.items()[1]), read_config<DType>(described.items()[0])};
@@ -42,10 +23,9 @@ Tensor recorded_tensor(const Config& described) {
 
 std::ostream& operator<<(std::ostream& stream, const OpCase& row) { return stream << row.python; }
 
-Config parse_config(const std::string& json) { return config_of(Json::parse(json)); }
-
 KerasRecord keras_record(const OpCase& row) {
-  static const Config records = config_of(Json::parse(std::ifstream(CORNU_KERAS_OP_RECORDS)));
+  static const Config records =
+      saving::parse_json((std::ostringstream() << std::ifstream(CORNU_KERAS_OP_RECORDS).rdbuf()).str());
   const Config& entry = records[row.python];
   KerasRecord record{.saved = entry["saved"]};
   for (const Config& name : entry["inputs"].items())

@@ -4,6 +4,8 @@
 
 #include "tests/support/gradient_check.h"
 
+#include <algorithm>
+
 namespace cornu::testing {
 namespace {
 
@@ -15,6 +17,9 @@ struct LargeCase {
   Tensor (*function)(Operands x);
   /// With so many elements, some lie within a step of any kink.
   bool smooth = true;
+  /// The length of the longest sum inside a product, here a kernel's gradient. Products accumulate in float32, where
+  /// n terms of either sign and of size 1 leave an error below n times the epsilon.
+  int terms = 0;
 };
 
 std::ostream& operator<<(std::ostream& stream, const LargeCase& row) { return stream << row.name; }
@@ -53,22 +58,18 @@ std::vector<LargeCase> large_cases() {
        [](Operands x) { return flip(transpose(x[0], {3, 1, 0, 2}), 1)[{Slice{1, {}, 2}, kEllipsis, Slice{2}}] * 2; }},
       {"placements", {rows}, [](Operands x) { return pad(concatenate({x[0], tril(x[0])}, 1), {{1, 2}}, "reflect"); }},
       {"take", {rows}, [](Operands x) { return take(x[0], scattered({37, 41}, 1031), 0); }},
-      {"dense",
-       {{7, 149, 131}, {131, 67}, {67}},
-       [](Operands x) { return ops::tanh((matmul(x[0], x[1]) + x[2]) / 64); }},
-      {"einsum",
-       {{5, 97, 7, 33}, {5, 89, 7, 33}},
-       [](Operands x) { return einsum("aecd,abcd->acbe", x[0], x[1]) / 32; }},
+      {"dense", {{7, 149, 131}, {131, 67}, {67}}, [](Operands x) { return matmul(x[0], x[1]) + x[2]; }, true, 7 * 149},
+      {"einsum", {{5, 97, 7, 33}, {5, 89, 7, 33}}, [](Operands x) { return einsum("aecd,abcd->acbe", x[0], x[1]); }},
       {"softmax_of_rows", {rows}, [](Operands x) { return softmax(x[0] * 4); }},
       {"softmax_of_columns", {rows}, [](Operands x) { return softmax(x[0] * 4, 0); }},
       {"sparse_loss",
        {{20'011, 10}},
        [](Operands x) { return sparse_categorical_crossentropy(scattered({20'011}, 10), softmax(x[0])); }},
-      {"layer_norm", {rows, {131}, {131}}, [](Operands x) { return layer_normalization(x[0], x[1], x[2]) / 32; }},
+      {"layer_norm", {rows, {131}, {131}}, [](Operands x) { return layer_normalization(x[0], x[1], x[2]); }},
       {"batch_norm",
        {images, {13}, {13}},
-       [](Operands x) { return batch_normalization_training(x[0], -1, x[1], x[2]).y / 64; }},
-      {"conv", {images, {3, 3, 13, 5}}, [](Operands x) { return conv(x[0], x[1], {1, 2}, "same") / 64; }},
+       [](Operands x) { return batch_normalization_training(x[0], -1, x[1], x[2]).y; }},
+      {"conv", {images, {3, 3, 13, 5}}, [](Operands x) { return conv(x[0], x[1], {1, 2}, "same"); }, true, 9 * 29 * 16},
       {"max_pool", {images}, [](Operands x) { return max_pool(x[0], 3, 2, "same"); }, false},
       {"average_pool", {images}, [](Operands x) { return average_pool(x[0], 3, 2, "same"); }},
       {"attention",
@@ -97,7 +98,10 @@ std::vector<LargeCase> smooth_large_cases() {
   return cases;
 }
 
-TEST_P(LargeOp, AgreesOn_cpu) { EXPECT_TRUE(agrees_with_reference(function_, inputs(), {.threads = {1, 3}})); }
+TEST_P(LargeOp, AgreesOn_cpu) {
+  const double tolerance = std::max(1e-5, GetParam().terms * 0x1p-23);
+  EXPECT_TRUE(agrees_with_reference(function_, inputs(), {.tolerance = tolerance, .threads = {1, 3}}));
+}
 
 TEST_P(LargeSmoothOp, HasTwoDerivativesThatMatchDifferencesOn_cpu) {
   EXPECT_TRUE(matches_differences(function_, inputs(), {.setting = {"cpu", Mode::Jit}}));

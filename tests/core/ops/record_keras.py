@@ -72,21 +72,21 @@ def make_inputs() -> dict[str, Any]:
 
 
 def plain(value: Any) -> Any:
-    """The value as strict JSON, with {"input": i} for a tensor and strings for what is not finite."""
+    """The value with {"input": i} in place of each symbolic tensor."""
     if isinstance(value, dict):
         if value.get("class_name") == "__keras_tensor__":
             return {"input": int(value["config"]["keras_history"][0].removeprefix("input"))}
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
         return [plain(item) for item in value]
-    return str(value) if isinstance(value, float) and not np.isfinite(value) else value
+    return value
 
 
 def describe(tensor: Any) -> list[Any]:
     """The type, the shape and the values, each in as few digits as identify it."""
     array = np.asarray(tensor)
     values = [float(str(x)) if array.dtype.kind == "f" else int(x) for x in array.flat]
-    return [array.dtype.name, array.shape, plain(values)]
+    return [array.dtype.name, array.shape, values]
 
 
 def evaluate(expression: str, tensors: dict[str, Any]) -> list[Any]:
@@ -109,7 +109,7 @@ def saved_form(expression: str, tensors: dict[str, Any]) -> dict[str, Any] | Non
     return {
         "module": saved["module"],
         "class_name": saved["class_name"],
-        "config": plain(saved["config"]),
+        "config": saved["config"],
         "node": plain(node),
     }
 

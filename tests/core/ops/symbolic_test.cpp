@@ -2,6 +2,7 @@
 
 #include <cornu/core/ops/op_call.h>
 #include <cornu/core/ops/ops.h>
+#include <cornu/trainer/saving/json.h>
 
 #include "tests/core/ops/cases.h"
 #include "tests/support/support.h"
@@ -16,7 +17,7 @@ class SymbolicOps : public ::testing::Test {
     const ops::OpRecord* record = ops::find_op("keras.src.ops." + module, name);
     if (record == nullptr) throw ArgumentError(name);
     const auto read = [](const Config& /*tagged*/) { return Tensor({1.0F, 2.0F, 3.0F, 4.0F, 5.0F, 6.0F}, {2, 3}); };
-    return record->replay(parse_config(config), parse_config(node), read).front();
+    return record->replay(saving::parse_json(config), saving::parse_json(node), read).front();
   }
 
  private:
