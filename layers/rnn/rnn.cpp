@@ -87,6 +87,19 @@ Recurrence recur(const RNNCell& cell, const RNNCell::Step& step, Tensors carry, 
   return {output, states};
 }
 
+/// No stored weight vouches for these sizes, so a file could ask for any amount of memory through them.
+void require_modest(const RNNOptions& options, const Shape& input, const std::vector<Shape>& states) {
+  constexpr int64_t kMostSteps = 100'000;
+  constexpr int64_t kMostValues = int64_t{1} << 26;
+  if (options.unroll && input[1] > kMostSteps) fail("a file may unroll at most {} steps, got {}", kMostSteps, input[1]);
+  if (!options.stateful) return;
+  int64_t room = kMostValues;
+  for (const Shape& state : states) {
+    room -= with_batch(input[0], state).numel();
+    if (room < 0) fail("a file may ask for states of at most {} values, got shape {}", kMostValues, input);
+  }
+}
+
 }  // namespace
 
 std::vector<std::string_view> RNNCell::call_parameters() const { return {"inputs", "states"}; }
@@ -152,6 +165,7 @@ void RNN::build(const SpecTree& inputs) {
     fail("stateful needs a fixed batch size: give the Input a batch_size, got shape {}", shape);
   }
   cell_->build_for(without_steps(shape));
+  if (UninitializedWeights::active()) require_modest(options_, shape, cell_->state_shapes());
   states_.clear();
   if (options_.stateful) {
     for (const Tensor& state : cell_->checked_states({}, shape[0])) {
