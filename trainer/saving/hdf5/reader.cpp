@@ -179,7 +179,8 @@ class Inspection {
 
   /// Parts that are reached twice or that overlap would let a small file take any amount of time and memory.
   void claim(uint64_t bytes) {
-    if (bytes > unclaimed_) fail("it declares more than its {} bytes can hold: its parts overlap", file_size_);
+    if (bytes > unclaimed_)
+      fail("it declares more than its {} bytes can hold: its parts overlap, or form a cycle", file_size_);
     unclaimed_ -= bytes;
   }
 

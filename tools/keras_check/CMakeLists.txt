@@ -1,0 +1,2 @@
+cornu_add_program(save_for_keras keras_check/save_for_keras)
+target_link_libraries(save_for_keras PRIVATE cornu_workloads)
