@@ -3,7 +3,6 @@
 #include <cornu/trainer/models/functional.h>
 #include <cornu/trainer/models/sequential.h>
 #include <cornu/trainer/saving/saving.h>
-#include <cornu/trainer/state.h>
 
 namespace cornu::cli {
 namespace {
@@ -39,8 +38,8 @@ PerOutput<Metric> for_every_output(const std::vector<std::string>& metrics, cons
 }
 
 [[noreturn]] void throw_missing(Model& model, const Request& request, std::string_view setting) {
-  const auto& unrestored = TrainerState::of(model).unrestored;
-  if (unrestored) fail("{0}\n  --{1} names another {1}", unrestored->reason, setting);
+  const std::string failure = restore_failure(model);
+  if (!failure.empty()) fail("{0}\n  --{1} names another {1}", failure, setting);
   fail("{0}: the model was saved with no {1}; name one with --{1}", request.model, setting);
 }
 
@@ -56,10 +55,12 @@ Ref<Model> open_model(const Request& request) {
 
 void compile_by_flags(Model& model, const Request& request) {
   // A model whose layers add all its losses needs only an optimizer.
-  const bool may_lack_loss = !request.optimizer.empty() && !TrainerState::of(model).unrestored;
+  const bool may_lack_loss = !request.optimizer.empty() && restore_failure(model).empty();
   if (!model.compiled() && request.loss.empty() && !may_lack_loss) throw_missing(model, request, "loss");
   if (!request.optimizer.empty() || !request.loss.empty() || request.metrics) {
     CompileOptions options = model.compiled() ? model.compile_options() : CompileOptions();
+    // The default optimizer must not silently stand in for a saved one.
+    if (!model.compiled() && !restore_failure(model).empty()) options.optimizer = nullptr;
     if (!request.optimizer.empty()) options.optimizer = request.optimizer;
     if (!request.loss.empty()) options.loss = request.loss;
     if (request.metrics) options.metrics = for_every_output(*request.metrics, model);

@@ -5,7 +5,7 @@ import sys
 import warnings
 from pathlib import Path
 
-import keras  # type: ignore[import]
+import keras
 import numpy as np
 
 TOLERANCE = 5e-5  # of the largest prediction

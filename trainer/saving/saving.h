@@ -32,6 +32,9 @@ Ref<Model> load_model(std::span<const std::byte> archive, const LoadOptions& opt
 Ref<Layer> load_layer(const std::string& path, const LoadOptions& options = {});
 Ref<Layer> load_layer(std::span<const std::byte> archive, const LoadOptions& options = {});
 
+/// Why the compile settings or the optimizer state of a loaded model could not be restored; empty if they were.
+std::string restore_failure(const Trainer& model);
+
 /// Writes the weights of a built model, and its optimizer's state. The path must end in ".weights.h5".
 void save_weights(const Layer& model, const std::string& path);
 /// The same file in memory.

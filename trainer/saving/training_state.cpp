@@ -1,4 +1,5 @@
 #include <cornu/trainer/saving/errors.h>
+#include <cornu/trainer/saving/saving.h>
 #include <cornu/trainer/saving/training_state.h>
 #include <cornu/trainer/saving/weight_paths.h>
 #include <cornu/trainer/state.h>
@@ -124,3 +125,8 @@ void restore_optimizer_state(Trainer& model, const hdf5::Reader& file, const std
 }
 
 }  // namespace cornu::saving
+
+std::string cornu::restore_failure(const Trainer& model) {
+  const std::optional<TrainerState::Unrestored>& unrestored = TrainerState::of(model).unrestored;
+  return unrestored ? unrestored->reason : std::string();
+}

@@ -183,7 +183,9 @@ TEST_F(BadArchive, AnUnknownMetricLeavesPredictAndIsSavedAgain) {
 
   save_changed(*loaded, "config.json", R"("mystery")", R"("mae")");
   EXPECT_TRUE(same_values(load_model(path)->optimizer()->variables(), values_of(model->optimizer()->variables())));
+  EXPECT_NE(restore_failure(*loaded), "");
   loaded->compile({.loss = "mse"});
+  EXPECT_EQ(restore_failure(*loaded), "");
   EXPECT_NO_THROW(loaded->train_on_batch(small_x(), small_y()));
 }
 

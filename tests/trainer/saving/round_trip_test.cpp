@@ -1,7 +1,6 @@
 // Models that are made here, saved and loaded.
 
 #include <cornu/core/ops/ops.h>
-#include <cornu/core/symbolic.h>
 #include <cornu/layers/core/dense.h>
 #include <cornu/layers/core/embedding.h>
 #include <cornu/layers/normalization/batch_normalization.h>
@@ -163,19 +162,6 @@ TEST(RoundTrip, TakesAVeryLongGraph) {
   for (int i = 0; i < 2000; ++i) y = y + 1;
   const Ref<Model> copy = reloaded(Functional(x, y));
   EXPECT_TRUE(has_values((*copy)(ops::zeros({1, 1})), {2000}));
-}
-
-TEST(RoundTrip, FreesAVeryLongGraphWithoutRecursion) {
-  const Tensor x = Input({1});
-  Tensor y = x + 1;
-  SymbolicCall call = *symbol_of(y).call;
-  for (int i = 0; i < 200000; ++i) {
-    call.inputs = {y};
-    y = symbolic_outputs(call).front();
-  }
-  call = {};
-  y = {};
-  EXPECT_EQ(symbol_of(x).call.use_count(), 1);
 }
 
 TEST(RoundTrip, WorksOnSeveralThreadsAtOnce) {

@@ -9,7 +9,7 @@ towards targets of zero. The tests read these files, and need no Python.
 from pathlib import Path
 from typing import Any
 
-import keras  # type: ignore[import]
+import keras
 import numpy as np
 from keras import layers, ops
 
@@ -18,7 +18,7 @@ RANDOM = np.random.default_rng(0)
 
 
 @keras.saving.register_keras_serializable("tests")
-class TwoStage(keras.Model):  # type: ignore[misc]
+class TwoStage(keras.Model):
     """One attribute sorts before `layers` and one after, which decides where Keras stores each."""
 
     def __init__(self, **options: Any) -> None:
