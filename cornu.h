@@ -6,6 +6,7 @@
 #include <cornu/core/jit.h>
 #include <cornu/core/log.h>
 #include <cornu/core/ops/ops.h>
+#include <cornu/core/profile.h>
 #include <cornu/core/random/random.h>
 #include <cornu/core/registry.h>
 #include <cornu/core/scope.h>
