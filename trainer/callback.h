@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cornu/core/config.h>
 #include <cornu/core/ref.h>
 #include <cornu/core/tree.h>
 #include <cornu/trainer/logs.h>
@@ -17,6 +18,14 @@ struct CallbackParams {
   int64_t epochs = 1;
   /// The batches in an epoch, if that is known.
   std::optional<int64_t> steps = std::nullopt;
+  /// Whether this `fit` takes up a run from a backup, so that `set_state` will follow `on_train_begin`.
+  bool resumed = false;
+};
+
+/// What a callback must remember for a resumed run to go on as if it had never stopped. A backup keeps every bit of it.
+struct CallbackState {
+  Config config = {};
+  Tensors tensors = {};
 };
 
 /// Code that runs at fixed points of `fit`, `evaluate` and `predict`. Override the hooks that you need. Epochs and
@@ -28,6 +37,8 @@ class Callback {
   virtual void on_train_begin() {}
   /// With the last epoch's logs.
   virtual void on_train_end(const Logs& /*logs*/) {}
+  /// In place of `on_train_end`, when `Trainer::interrupt_training` ends the call. Any backup has been written.
+  virtual void on_train_interrupted() {}
   virtual void on_epoch_begin(int64_t /*epoch*/) {}
   /// What this adds to the logs reaches later callbacks, the progress bar and the History.
   virtual void on_epoch_end(int64_t /*epoch*/, Logs& /*logs*/) {}
@@ -35,6 +46,12 @@ class Callback {
   virtual void on_test_end(const Logs& /*logs*/) {}
   virtual void on_predict_begin() {}
   virtual void on_predict_end() {}
+
+  /// Its state for a backup. This is asked once all callbacks have had the hook that ends a batch or an epoch.
+  virtual CallbackState get_state() const { return {}; }
+  /// Goes back to such a state, after `on_train_begin`. A run that resumes within an epoch then has `on_epoch_begin`
+  /// and this call once more, which undoes what that hook did a second time. Both may use `model()` and `params()`.
+  virtual void set_state(const CallbackState& /*state*/) {}
 
  protected:
   /// The model, as a Trainer and as a Layer. Outside a hook these are errors.

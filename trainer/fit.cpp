@@ -205,9 +205,16 @@ History run_fit(Trainer& model, Feed& feed, Feed* validation_feed, const FitOpti
     callbacks.call(&Callback::on_epoch_begin, epoch);
     ProgressBar progress(options.verbose, steps);
     passes.begin_epoch();
-    const int64_t taken = loop.run(options.steps_per_epoch, progress);
-    passes.end_epoch();
+    const int64_t taken = loop.run(options.steps_per_epoch, progress, true);
     history.steps += taken;
+    if (model.interrupt_training) {
+      model.interrupt_training = false;
+      history.interrupted = true;
+      progress.clear();
+      callbacks.call(&Callback::on_train_interrupted);
+      return history;
+    }
+    passes.end_epoch();
     logs = sink.logs();
     if (validation && validates_after(epoch, options.validation_freq)) logs = with_validation(logs, validation->run(0));
     const double seconds = watch.seconds();
@@ -223,6 +230,7 @@ History run_fit(Trainer& model, Feed& feed, Feed* validation_feed, const FitOpti
     model.optimizer()->finalize_variable_values(model.as_layer().trainable_variables());
   }
   callbacks.call(&Callback::on_train_end, logs);
+  model.interrupt_training = false;
   return history;
 }
 

@@ -16,6 +16,8 @@ struct History {
   std::vector<double> epoch_seconds;
   /// The number of training steps taken in all.
   int64_t steps = 0;
+  /// Whether `Trainer::interrupt_training` ended the call before the run was over.
+  bool interrupted = false;
 
   /// The names in the logs, in the order in which they first came.
   std::vector<std::string> names() const;

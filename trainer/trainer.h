@@ -141,6 +141,9 @@ class Trainer {
   StopFlag stop_training;
   StopFlag stop_evaluating;
   StopFlag stop_predicting;
+  /// Has `fit` finish the execution or the validation that is under way, write a backup if a callback keeps one, and
+  /// return with `History::interrupted`, without ending the epoch. It may be set before the call; `fit` clears it.
+  StopFlag interrupt_training;
   /// Your own data, such as the names of the classes. It is saved and loaded with the model.
   Config metadata = Config::dict();
 

@@ -33,12 +33,13 @@ StepLoop::StepLoop(Trainer& model, Step step, Feed& feed, Sink& sink, const Call
       sink_(&sink),
       callbacks_(&callbacks) {}
 
-int64_t StepLoop::run(std::optional<int64_t> limit, ProgressBar& progress) {
+int64_t StepLoop::run(std::optional<int64_t> limit, ProgressBar& progress, bool interruptible) {
   const Phase phase = phase_of(step_);
   const StopFlag& stop = stop_flag(*model_, phase);
   const int64_t most = limit.value_or(std::numeric_limits<int64_t>::max());
   int64_t taken = 0;
   while (taken < most && !feed_->ended()) {
+    if (interruptible && model_->interrupt_training) return taken;
     const bool begin_hook = callbacks_->wants_batch_begin(phase);
     const bool end_hook = callbacks_->wants_batch_end(phase);
     const int64_t left = most - taken;

@@ -14,7 +14,7 @@ class StepLoop {
   StepLoop(Trainer& model, Step step, Feed& feed, Sink& sink, const CallbackList& callbacks);
 
   /// Runs until it has taken `limit` steps, the pass ends or the model is told to stop, and returns the steps taken.
-  int64_t run(std::optional<int64_t> limit, ProgressBar& progress);
+  int64_t run(std::optional<int64_t> limit, ProgressBar& progress, bool interruptible = false);
 
  private:
   int64_t execute(int64_t steps);
