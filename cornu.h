@@ -1,6 +1,17 @@
 #pragma once
 // All of Cornu's public API.
 
+#include <cornu/callbacks/by_name.h>
+#include <cornu/callbacks/csv_logger.h>
+#include <cornu/callbacks/early_stopping.h>
+#include <cornu/callbacks/lambda_callback.h>
+#include <cornu/callbacks/learning_rate_scheduler.h>
+#include <cornu/callbacks/model_checkpoint.h>
+#include <cornu/callbacks/reduce_lr_on_plateau.h>
+#include <cornu/callbacks/swap_ema_weights.h>
+#include <cornu/callbacks/tensor_board.h>
+#include <cornu/callbacks/terminate_on_nan.h>
+#include <cornu/callbacks/time_history.h>
 #include <cornu/core/autodiff.h>
 #include <cornu/core/error.h>
 #include <cornu/core/jit.h>

@@ -22,6 +22,11 @@ Trainer& Callback::model() const {
 
 Layer& Callback::layer() const { return model().as_layer(); }
 
+void Callback::mark_unused(BatchHook hook) {
+  static_assert(1U << static_cast<unsigned>(BatchHook::PredictEnd) == end_hook(Phase::Predict));
+  unused_hooks_ |= 1U << static_cast<unsigned>(hook);
+}
+
 void Callback::on_train_batch_begin(int64_t batch) {
   on_batch_begin(batch);
   if ((unused_hooks_ & kBeginAlias) != 0) unused_hooks_ |= begin_hook(Phase::Train);

@@ -32,6 +32,9 @@ struct CallbackState {
 /// batches count from 0. The test hooks run for validation too.
 class Callback {
  public:
+  using Family = Callback;
+  static constexpr std::string_view kFamily = "callback";
+
   virtual ~Callback() = default;
 
   virtual void on_train_begin() {}
@@ -58,6 +61,10 @@ class Callback {
   Trainer& model() const;
   Layer& layer() const;
   const CallbackParams& params() const { return params_; }
+
+  enum class BatchHook : uint8_t { TrainBegin, TrainEnd, TestBegin, TestEnd, PredictBegin, PredictEnd };
+  /// For an override that will never have work with this object's settings: steps need not pause for it again.
+  void mark_unused(BatchHook hook);
 
  private:
   friend class CallbackList;
