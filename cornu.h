@@ -51,6 +51,9 @@
 #include <cornu/layers/reshaping/reshape.h>
 #include <cornu/layers/rnn/lstm.h>
 #include <cornu/layers/rnn/rnn.h>
+#include <cornu/trainer/benchmark/benchmark.h>
+#include <cornu/trainer/benchmark/result.h>
+#include <cornu/trainer/benchmark/samples.h>
 #include <cornu/trainer/callback.h>
 #include <cornu/trainer/data/arrays.h>
 #include <cornu/trainer/data/csv.h>
