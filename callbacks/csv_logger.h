@@ -23,7 +23,7 @@ class CSVLogger : public Callback {
   void set_state(const CallbackState& state) override;
 
  private:
-  std::string text_before_first_row() const;
+  std::string text_before_first_row(const std::vector<std::string>& columns) const;
 
   std::string filename_;
   Options options_;
