@@ -3,6 +3,7 @@
 #include <cornu/core/backend.h>
 #include <cornu/core/format.h>
 #include <cornu/core/passes/passes.h>
+#include <cornu/core/scope.h>
 #include <cornu/core/tape.h>
 #include <cornu/core/tensor_impl.h>
 #include <cornu/core/thread_state.h>
@@ -47,7 +48,8 @@ class EagerCache {
       }
     }
 
-    // Not under the lock: folding constants applies primitives too.
+    // Not under the lock: folding constants applies primitives too. Every layer shares the op, so it has no name.
+    const NameScope unnamed = NameScope::replacing({});
     auto op = std::make_shared<EagerOp>(EagerOp{&backend, threads, &primitive, attributes, flat_specs(inputs), {}, {}});
     Computation computation{
         .graph =

@@ -1,7 +1,6 @@
 #include <cornu/core/autodiff.h>
 #include <cornu/core/format.h>
 #include <cornu/core/primitives/build.h>
-#include <cornu/core/scope.h>
 #include <cornu/core/tape.h>
 
 namespace cornu {
@@ -27,7 +26,6 @@ ValueAndGrad differentiate(FunctionRef<Tensor()> function, const std::vector<Sou
     fail("value_and_grad: expected the function to return one float, got {}; sum or average it", result.value.spec());
   }
 
-  const NameScope scope("gradient");
   const Tensor one = prim::full(result.value.spec(), 1);
   tape.backward({&result.value, 1}, {&one, 1});
   for (const Source& source : sources) {

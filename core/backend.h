@@ -49,6 +49,8 @@ class Backend {
   virtual std::string describe() const = 0;
   /// Why jit mode can't be used, or nothing if it can.
   virtual std::string why_no_jit() const = 0;
+  /// Whether its executables report to the calling thread's Recorder.
+  virtual bool can_profile() const { return false; }
   /// Whether it runs a node that has a decomposition as it is. If not, `compile` gets the decomposition.
   virtual bool claims(const ir::Graph& graph, const ir::Node& node) const = 0;
   /// Takes a graph that has been through the common passes, with no StopGradient or Tie left.

@@ -24,8 +24,8 @@ struct Batches {
 
 /// What the compiler made of a program. Loop bodies and branches count once.
 struct ProgramStats {
-  int64_t loops = 0;          ///< Fused loop nests: passes over memory.
-  int64_t kernels = 0;        ///< Runs of loop nests that are dispatched as one, with no barrier or library call inside.
+  int64_t loops = 0;    ///< Fused loop nests: passes over memory.
+  int64_t kernels = 0;  ///< Runs of loop nests that are dispatched as one, with no barrier or library call inside.
   int64_t library_calls = 0;  ///< Matrix products, convolutions and other routines that are not generated.
   int64_t stages = 0;         ///< Stretches between barriers.
   int64_t arena_bytes = 0;    ///< Working memory for one caller.

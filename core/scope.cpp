@@ -28,11 +28,13 @@ OutsideTrace::OutsideTrace() : saved_(std::make_unique<Saved>()) { saved_->state
 
 OutsideTrace::~OutsideTrace() { thread_state() = saved_->state; }
 
-NameScope::NameScope(std::string_view name) : outer_length_(scope_path().size()) {
-  scope_path().append(outer_length_ == 0 ? "" : "/").append(name);
+NameScope::NameScope(std::string_view name) : outer_(scope_path()) {
+  scope_path().append(outer_.empty() ? "" : "/").append(name);
 }
 
-NameScope::~NameScope() { scope_path().resize(outer_length_); }
+NameScope::NameScope(std::string path, int /*overload*/) : outer_(std::exchange(scope_path(), std::move(path))) {}
+
+NameScope::~NameScope() { scope_path() = std::move(outer_); }
 
 const std::string& NameScope::path() { return scope_path(); }
 

@@ -27,6 +27,8 @@ class OutsideTrace {
 class NameScope {
  public:
   explicit NameScope(std::string_view name);
+  /// Makes `path` the whole path instead.
+  static NameScope replacing(std::string path) { return {std::move(path), 0}; }
   ~NameScope();
   NameScope(const NameScope&) = delete;
   NameScope& operator=(const NameScope&) = delete;
@@ -35,7 +37,9 @@ class NameScope {
   static const std::string& path();
 
  private:
-  size_t outer_length_;
+  NameScope(std::string path, int /*overload*/);
+
+  std::string outer_;
 };
 
 }  // namespace cornu

@@ -75,8 +75,9 @@ Mode parse_mode(std::string_view name) {
 
 Mode default_mode() {
   if (const int mode = chosen_mode.load(); mode >= 0) return static_cast<Mode>(mode);
-  static const std::optional<Mode> given = from_environment(
-      "CORNU_MODE", [](std::string_view name) { return name.empty() ? std::nullopt : std::optional(parse_mode(name)); });
+  static const std::optional<Mode> given = from_environment("CORNU_MODE", [](std::string_view name) {
+    return name.empty() ? std::nullopt : std::optional(parse_mode(name));
+  });
   if (given) return *given;
   return current_backend().why_no_jit().empty() ? Mode::Jit : Mode::Graph;
 }

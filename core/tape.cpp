@@ -1,5 +1,6 @@
 #include <cornu/core/format.h>
 #include <cornu/core/primitives/build.h>
+#include <cornu/core/scope.h>
 #include <cornu/core/tape.h>
 #include <cornu/core/thread_state.h>
 
@@ -41,7 +42,7 @@ void Tape::on_apply(const ir::Primitive& primitive, std::span<const Tensor> inpu
     const auto is_tracked = [tape](const Tensor& tensor) { return tape->gradients_.contains(&tensor.impl()); };
     if (tape->trace_ != thread_state().trace || std::ranges::none_of(inputs, is_tracked)) continue;
     tape->entries_.push_back(
-        {&primitive, attributes, {inputs.begin(), inputs.end()}, {outputs.begin(), outputs.end()}});
+        {&primitive, attributes, {inputs.begin(), inputs.end()}, {outputs.begin(), outputs.end()}, NameScope::path()});
     for (const Tensor& output : outputs) {
       if (is_real(output)) tape->gradients_.try_emplace(&output.impl());
     }
@@ -71,6 +72,8 @@ void Tape::step_back(const Entry& entry) {
   std::vector<bool> wanted;
   for (const Tensor& input : entry.inputs) wanted.push_back(gradients_.contains(&input.impl()));
 
+  const NameScope layer = NameScope::replacing(
+      entry.scope.ends_with("gradient") ? entry.scope : entry.scope + (entry.scope.empty() ? "gradient" : "/gradient"));
   const ir::Primitive& primitive = *entry.primitive;
   const Tensors results =
       primitive.gradient != nullptr

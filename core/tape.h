@@ -42,6 +42,7 @@ class Tape {
     ir::Attributes attributes;
     Tensors inputs;
     Tensors outputs;
+    std::string scope;
   };
 
   void accumulate(const Tensor& tensor, const Tensor& gradient);

@@ -57,11 +57,13 @@ class Tree {
   bool is_dict() const { return kind_ == TreeKind::Dict; }
 
   /// The value of a leaf; an error for any other tree.
-  const T& leaf() const {
+  const T& leaf() const& {
     if (!is_leaf()) detail::throw_wrong_tree(TreeKind::Leaf, kind_);
     return leaf_;
   }
-  operator const T&() const { return leaf(); }
+  T leaf() && { return leaf(); }
+  /// A copy, so that `const Tensor& y = layer(x)` does not dangle.
+  operator T() const { return leaf(); }
 
   /// The number of children of a list or dict.
   size_t size() const { return children_.size(); }
@@ -76,16 +78,22 @@ class Tree {
     return nullptr;
   }
   template <std::integral I>
-  const Tree& operator[](I index) const {
+  const Tree& operator[](I index) const& {
     if (static_cast<size_t>(index) >= size()) detail::throw_missing_child(static_cast<size_t>(index), size());
     return children_[static_cast<size_t>(index)];
   }
-  const Tree& operator[](std::string_view key) const {
+  const Tree& operator[](std::string_view key) const& {
     if (!is_dict()) detail::throw_wrong_tree(TreeKind::Dict, kind_);
     const Tree* child = find(key);
     if (child == nullptr) detail::throw_missing_key(key, keys_);
     return *child;
   }
+
+  template <std::integral I>
+  Tree operator[](I index) && {
+    return (*this)[index];
+  }
+  Tree operator[](std::string_view key) && { return (*this)[key]; }
 
   /// Calls `visit` on each leaf, in order.
   template <class F>

@@ -42,6 +42,8 @@ class CpuBackend final : public Backend {
 
   std::string why_no_jit() const override { return no_jit_; }
 
+  bool can_profile() const override { return true; }
+
   bool claims(const ir::Graph& graph, const ir::Node& node) const override { return claims_convolution(graph, node); }
 
   std::unique_ptr<Executable> compile(Computation computation, Mode mode, int threads) const override {

@@ -2,9 +2,11 @@
 #include <cornu/backends/cpu/machine.h>
 #include <cornu/backends/cpu/thread_pool.h>
 #include <cornu/core/host_executable.h>
+#include <cornu/core/recorder.h>
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstring>
 
 namespace cornu::cpu {
@@ -16,14 +18,19 @@ using plan::Stage;
 /// Plain copying and adding is shared out in pieces of at least this size.
 constexpr size_t kBytesPerThread = size_t{32} << 10U;
 
+std::atomic<uint64_t> last_serial = 0;
+
 class PlanRunner {
  public:
-  PlanRunner(const plan::Plan& plan, std::span<std::byte*> table) : plan_(plan), table_(table) {}
+  PlanRunner(const plan::Plan& plan, uint64_t serial, std::span<std::byte*> table)
+      : plan_(plan), serial_(serial), table_(table) {}
 
   void run(const plan::Block& block) const {
     for (const Stage& stage : block) {
       if (stage.calls[0].control) {
         run_control(stage.calls[0]);
+      } else if (recorder_ != nullptr) {
+        run_recorded(stage);
       } else if (stage.parts == 1) {
         run_part(stage, 0);
       } else {
@@ -53,7 +60,22 @@ class PlanRunner {
     }
   }
 
-  void run_part(const Stage& stage, int part) const {
+  void run_recorded(const Stage& stage) const {
+    std::vector<size_t> kernels;
+    for (const Call& call : stage.calls) {
+      kernels.push_back(recorder_->kernel_of(serial_, &call, call.scope, [&] { return call.routine->describe(); }));
+    }
+    recorder_->expect_threads(stage.parts);
+    run_parts(stage.parts, [&](int part) { run_part(stage, part, kernels); });
+    if (stage.combines.empty()) return;
+    const size_t sums = recorder_->kernel_of(serial_, &stage, {}, [] { return "add the threads' sums"; });
+    const auto start = Recorder::Clock::now();
+    combine(stage);
+    recorder_->record(0, sums, start, Recorder::Clock::now());
+  }
+
+  /// With `kernels`, each call is timed under its number there.
+  void run_part(const Stage& stage, int part, std::span<const size_t> kernels = {}) const {
     std::array<std::byte*, kernel::kMaxOperands> operands;
     const int64_t each = stage.tiles / stage.parts;
     for (int64_t index = part * each; index < (part + 1) * each; ++index) {
@@ -72,7 +94,10 @@ class PlanRunner {
           operands[i] = at(operand.address, tile.first_row, part);
           if (operand.use == plan::Use::Accumulate && call.nest) start_sum(operand, operands[i], tile);
         }
+        const auto start = kernels.empty() ? Recorder::Clock::time_point() : Recorder::Clock::now();
         call.routine->run(tile);
+        if (!kernels.empty())
+          recorder_->record(part, kernels[&call - stage.calls.data()], start, Recorder::Clock::now());
       }
     }
   }
@@ -108,7 +133,9 @@ class PlanRunner {
   }
 
   const plan::Plan& plan_;
+  uint64_t serial_;
   std::span<std::byte*> table_;
+  Recorder* recorder_ = Recorder::current();
 };
 
 class CpuExecutable final : public HostExecutable {
@@ -131,7 +158,7 @@ class CpuExecutable final : public HostExecutable {
     pointers[plan_.arena_slot] = arena;
     for (const auto& [slot, constant] : plan_.constants) pointers[slot] = constant.buffer().data();
     const FlushSubnormals flush;
-    PlanRunner(plan_, pointers).run(plan_.stages);
+    PlanRunner(plan_, serial_, pointers).run(plan_.stages);
   }
 
   /// Each thread gathers the rows that it is about to compute with.
@@ -146,6 +173,7 @@ class CpuExecutable final : public HostExecutable {
   }
 
   plan::Plan plan_;
+  uint64_t serial_ = ++last_serial;
   int threads_;
   std::shared_ptr<const void> machine_code_;
 };

@@ -80,6 +80,7 @@ struct Message {
 /// A loop. The node's operands and the body's parameters are: `carries` values handed from step to step, then `sliced`
 /// values that the body sees one row of at a time, then values that it sees whole. The body returns the new carries
 /// and then further values; the node returns the last carries and those values stacked, each at its step's row.
+/// To be differentiated, the body must also return the carries that it was given, as `ops::scan` arranges.
 struct Scan {
   std::shared_ptr<const Graph> body;
   size_t carries = 0;

@@ -1,5 +1,6 @@
 #pragma once
-// The primitives: all that a backend has to know. These comments are their specification.
+// The primitives: all that a backend has to know. These comments are their specification. A backend may treat
+// subnormal floats as zero.
 
 #include <cornu/core/ir/attributes.h>
 

@@ -3,6 +3,7 @@
 #include <cornu/core/ir/graph.h>
 #include <cornu/core/ops/control.h>
 #include <cornu/core/primitives/rules.h>
+#include <cornu/core/scope.h>
 #include <cornu/core/tape.h>
 
 #include <algorithm>
@@ -58,6 +59,7 @@ Tensors replay(const Graph& graph, std::span<const Tensor> arguments, const Save
   for (size_t i = 0; i < arguments.size(); ++i) values[graph.parameters()[i]] = arguments[i];
   for (const Node& node : graph.nodes()) {
     if (node.outputs.empty()) continue;
+    const NameScope layer = NameScope::replacing(node.scope);
     const Tensors inputs = tensors_of(node.inputs);
     Tensors outputs;
     if (std::ranges::all_of(node.outputs, [&](Value value) { return saved.contains(value); })) {

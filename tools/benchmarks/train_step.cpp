@@ -1,6 +1,7 @@
 // Measures the time of a training step: batching, the loss, one metric and the update included.
 
 #include <cornu/core/format.h>
+#include <cornu/core/profile.h>
 #include <cornu/tools/benchmarks/workloads.h>
 
 #include <algorithm>
@@ -10,11 +11,13 @@
 namespace cornu::benchmarks {
 namespace {
 
-constexpr std::string_view kUsage = R"(Usage: train_step [WORKLOAD...] [--mode eager|graph|jit] [--epochs N] [--explain]
+constexpr std::string_view kUsage =
+    R"(Usage: train_step [WORKLOAD...] [--mode eager|graph|jit] [--epochs N] [--explain] [--profile]
 
 Trains each workload, by default all, and prints the time of a step in the median epoch after the first.
   --epochs N  how many epochs to train, 2 or more (default 4)
   --explain   also print the compiled step
+  --profile   also train one more epoch under the profiler, and print its table
 )";
 
 struct Request {
@@ -22,6 +25,7 @@ struct Request {
   std::optional<Mode> mode;
   int64_t epochs = 4;
   bool explain = false;
+  bool profile = false;
   bool help = false;
 };
 
@@ -48,6 +52,8 @@ Request parse_request(std::span<char*> words) {
       request.epochs = parse_epochs(value());
     } else if (word == "--explain") {
       request.explain = true;
+    } else if (word == "--profile") {
+      request.profile = true;
     } else if (word == "--help" || word == "-h") {
       request.help = true;
     } else if (word.starts_with('-')) {
@@ -89,6 +95,11 @@ void measure(const Workload& workload, const Request& request) {
   const double flops = workload.flops_per_sample * static_cast<double>(workload.batch_size);
   fmt::print("{:<12}{:>12.4f}{:>10.1f}{:>11.4f}\n", workload.name, step * 1e3, flops / step * 1e-9,
              history["loss"].back());
+  if (request.profile) {
+    Profiler profiler;
+    model->fit(x, y, {.batch_size = workload.batch_size, .verbose = 0, .shuffle = workload.shuffle});
+    fmt::print("{}\n", profiler.stop().table(40));
+  }
   std::fflush(stdout);
 }
 

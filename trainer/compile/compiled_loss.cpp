@@ -1,5 +1,6 @@
 #include <cornu/core/format.h>
 #include <cornu/core/ops/operators.h>
+#include <cornu/core/scope.h>
 #include <cornu/trainer/compile/by_name.h>
 #include <cornu/trainer/compile/compiled_loss.h>
 
@@ -36,6 +37,7 @@ void CompiledLoss::bind(const Outputs& outputs) {
 }
 
 Tensor CompiledLoss::operator()(const TensorTree& y, const TensorTree& y_pred, const TensorTree& sample_weight) const {
+  const NameScope scope("loss");
   const Outputs& outputs = outputs_.value();  // NOLINT(bugprone-unchecked-optional-access)
   const Tensors predictions = outputs.predictions(y_pred);
   const Tensors targets = outputs.targets(y, supervised_);

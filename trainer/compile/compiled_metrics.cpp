@@ -1,4 +1,5 @@
 #include <cornu/core/format.h>
+#include <cornu/core/scope.h>
 #include <cornu/trainer/compile/by_name.h>
 #include <cornu/trainer/compile/compiled_metrics.h>
 
@@ -57,6 +58,7 @@ void CompiledMetrics::bind(const Outputs& outputs) {
 
 void CompiledMetrics::update(const TensorTree& y, const TensorTree& y_pred, const TensorTree& sample_weight,
                              const std::vector<size_t>& supervised) {
+  const NameScope scope("metrics");
   const Outputs& outputs = outputs_.value();  // NOLINT(bugprone-unchecked-optional-access)
   const Tensors predictions = outputs.predictions(y_pred);
   const Tensors targets = outputs.targets(y, supervised);

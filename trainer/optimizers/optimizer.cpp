@@ -187,6 +187,7 @@ void Optimizer::apply(const Tensors& gradients, const Variables& variables) {
     fail("optimizer \"{}\" got {} gradients for {} variables", name(), gradients.size(), variables.size());
   }
   if (variables.empty()) return;
+  const NameScope scope("optimizer");
   Tensors present;
   Variables updated;
   std::unordered_set<const void*> seen;
