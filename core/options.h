@@ -42,7 +42,7 @@ T checked(std::string_view owner, std::string_view name, T value, const Rule& ru
 
 /// The options, once each field has met its rule.
 template <class Options>
-const Options& checked(std::string_view owner, const Options& options) {
+Options checked(std::string_view owner, const Options& options) {
   const auto check = [&]([[maybe_unused]] std::string_view name, const auto& value, const auto&... rule) {
     (check_argument(owner, name, write_config(value), rule), ...);
   };

@@ -52,7 +52,7 @@ const ClassInfo& find_in_family(std::string_view family, std::string_view wanted
   for (const ClassInfo& info : table.classes) {
     if (info.family == family) known.push_back(shown(info));
   }
-  std::sort(known.begin(), known.end());
+  std::ranges::sort(known);
   fail("unknown {} {}. Add a class of your own with register_class; the known ones are: {}", family, wanted,
        join(known));
 }
@@ -174,7 +174,7 @@ std::shared_ptr<void> object_from_name(std::string_view family, std::string_view
       family, strformat(R"("{}")", name),
       [&](const ClassInfo& info) {
         return saved_name(info) == name || snake_case(saved_name(info)) == name ||
-               std::find(info.aliases.begin(), info.aliases.end(), name) != info.aliases.end();
+               std::ranges::find(info.aliases, name) != info.aliases.end();
       },
       [](const ClassInfo& info) { return info.module.empty() ? info.registered_name : snake_case(info.class_name); });
   return construct_named(found, Config::dict());

@@ -95,15 +95,15 @@ void add_class(ClassInfo info) {
 /// It is made again by the first that it has of: `static T from_config(const Config&)`, a constructor from
 /// `T::Options`, and a default constructor.
 template <class T>
-void register_class(std::string name) {
-  detail::add_class<T>({.registered_name = std::move(name)});
+void register_class(const std::string& name) {
+  detail::add_class<T>({.registered_name = name});
 }
 
 /// The same for one of Keras's classes: `register_builtin<Dense>("keras.layers", "Dense")`.
 template <class T>
-void register_builtin(std::string module, std::string class_name, std::vector<std::string> aliases = {}) {
-  detail::add_class<T>(
-      {.module = std::move(module), .class_name = std::move(class_name), .aliases = std::move(aliases)});
+void register_builtin(const std::string& module, const std::string& class_name,
+                      const std::vector<std::string>& aliases = {}) {
+  detail::add_class<T>({.module = module, .class_name = class_name, .aliases = aliases});
 }
 
 /// As a constant beside a class's code, runs a function that registers it when the program starts.

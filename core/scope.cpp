@@ -14,7 +14,7 @@ std::string& scope_path() {
 }  // namespace
 
 ThreadState& thread_state() {
-  thread_local ThreadState state;
+  static thread_local ThreadState state;
   return state;
 }
 

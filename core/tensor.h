@@ -123,8 +123,8 @@ class Tensor {
   static Tensor real_literal(double value);
   static Tensor copy(const void* values, int64_t count, const TensorSpec& spec);
   const void* typed_data(DType expected) const;
-  Tensor converted_to(DType dtype) const;
-  Tensor only_value(DType dtype) const;
+  Tensor converted_to(DType target) const;
+  Tensor only_value(DType target) const;
 
   std::shared_ptr<const TensorImpl> impl_;
   std::shared_ptr<const Companions> companions_;

@@ -219,11 +219,11 @@ void Layer::hold(Child child) {
   refuse_in_call(*this, "add_layer");
   if (!child.layer) fail("add_layer got an empty Ref");
   const std::vector<const Layer*> below = child.layer->flatten_layers();
-  if (std::find(below.begin(), below.end(), this) != below.end()) fail("{} can't hold itself", describe());
+  if (std::ranges::find(below, this) != below.end()) fail("{} can't hold itself", describe());
   State::Parts& parts = state().parts;
   if (!child.attribute.empty()) {
     const auto same_attribute = [&](const Child& other) { return other.attribute == child.attribute; };
-    if (std::any_of(parts.children.begin(), parts.children.end(), same_attribute)) {
+    if (std::ranges::any_of(parts.children, same_attribute)) {
       fail(R"(add_layer got the attribute name "{}" twice)", child.attribute);
     }
   }

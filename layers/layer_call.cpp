@@ -35,9 +35,8 @@ LayerCall::LayerCall(Ref<Layer> layer, const TensorTree& inputs, const CallOptio
   }
   std::vector<std::string> named = options.tensors.keys();
   named.insert(named.end(), {input_name, "mask"});
-  std::erase_if(named,
-                [&](const std::string& key) { return std::find(order.begin(), order.end(), key) != order.end(); });
-  std::sort(named.begin(), named.end());
+  std::erase_if(named, [&](const std::string& key) { return std::ranges::find(order, key) != order.end(); });
+  std::ranges::sort(named);
   order.insert(order.end(), named.begin(), named.end());
 
   std::vector<Places::Entry> entries;

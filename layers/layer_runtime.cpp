@@ -171,8 +171,8 @@ void LayerRuntime::guarded(FunctionRef<void()> work) {
   } catch (Error& error) {
     if (failed_child_ != nullptr && std::string_view(error.what()).starts_with(failed_subject_)) {
       const std::vector<Layer::Child>& children = state_.parts.children;
-      const auto at = std::find_if(children.begin(), children.end(),
-                                   [&](const Layer::Child& child) { return child.layer.get() == failed_child_; });
+      const auto at =
+          std::ranges::find_if(children, [&](const Layer::Child& child) { return child.layer.get() == failed_child_; });
       const bool listed = at != children.end() && at->attribute.empty();
       error.add_context("called from " + layer_.describe() +
                         (listed ? strformat(", layer {} of {}", at - children.begin() + 1, children.size()) : ""));
@@ -200,7 +200,7 @@ void LayerRuntime::check_arguments(const CallOptions& options) const {
   if (options.settings.is_dict())
     given.insert(given.end(), options.settings.keys().begin(), options.settings.keys().end());
   for (const std::string& key : given) {
-    if (std::find(known.begin(), known.end(), key) != known.end()) continue;
+    if (std::ranges::find(known, key) != known.end()) continue;
     known.insert(known.end(), {"training", "mask"});
     fail(R"(its call takes no argument "{}", only: {})", key, join(known));
   }
@@ -211,7 +211,7 @@ void LayerRuntime::check_held() const {
   if (layer_.weights().empty()) return;
   const std::lock_guard lock(build_mutex());
   const std::vector<const Layer*> held = outer_->layer_.flatten_layers();
-  if (std::find(held.begin(), held.end(), &layer_) != held.end()) return;
+  if (std::ranges::find(held, &layer_) != held.end()) return;
   fail<StateError>(
       "it has weights, but {} calls it without holding it, so they would not be trained or saved. "
       "Make it with add_layer, in that layer's constructor or `build`",
@@ -352,7 +352,7 @@ void LayerRuntime::build_all(Layer& layer, const SpecTree& inputs, const SpecTre
     Journal journal;
     frame.build_own(inputs, arguments);
     const std::vector<const Layer*> layers = layer.flatten_layers();
-    if (!std::all_of(layers.begin(), layers.end(), [](const Layer* below) { return below->built(); })) {
+    if (!std::ranges::all_of(layers, [](const Layer* below) { return below->built(); })) {
       const SpecTree both = SpecTree::list({inputs, arguments});
       const OutsideTrace outside;
       infer_specs(both.flatten(), [&](std::span<const Tensor> traced) {

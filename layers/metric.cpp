@@ -35,7 +35,7 @@ Variables Metric::variables() const {
   Variables all = variables_;
   for (const Ref<Metric>& metric : metrics_) {
     for (const Variable& variable : metric->variables()) {
-      if (std::find(all.begin(), all.end(), variable) == all.end()) all.push_back(variable);
+      if (std::ranges::find(all, variable) == all.end()) all.push_back(variable);
     }
   }
   return all;

@@ -11,16 +11,6 @@
 
 namespace cornu::cpu {
 
-#define CORNU_DECLARE_KERNELS(set)            \
-  namespace set {                             \
-  void add_elementwise(VectorKernels& table); \
-  void add_products(VectorKernels& table);    \
-  void add_windows(VectorKernels& table);     \
-  }
-CORNU_DECLARE_KERNELS(baseline)
-CORNU_DECLARE_KERNELS(avx2)
-CORNU_DECLARE_KERNELS(avx512)
-
 namespace {
 
 template <auto... Adders>
@@ -40,8 +30,8 @@ Machine detect_machine() {
   const size_t cache = reported > 0 ? static_cast<size_t>(reported) : size_t{512} << 10U;
   std::string_view target;
 #ifdef __x86_64__
-  const bool has_avx512 = __builtin_cpu_supports("x86-64-v4") != 0;
-  const bool has_avx2 = __builtin_cpu_supports("x86-64-v3") != 0;
+  const bool has_avx512 = __builtin_cpu_supports("x86-64-v4");
+  const bool has_avx2 = __builtin_cpu_supports("x86-64-v3");
   if (has_avx512 && most == "avx512") {
     return {"avx512", "", 64, cache,
             kernel_table<avx512::add_elementwise, avx512::add_products, avx512::add_windows>()};

@@ -95,7 +95,7 @@ void require_safe_member_name(std::string_view archive, std::string_view member)
   std::ranges::replace(path, '\\', '/');
   const bool has_drive = member.size() > 1 && member[1] == ':' && (member.size() == 2 || path[3] == '/');
   if (path[1] == '/' || has_drive || path.find("/../") != std::string::npos) {
-    fail<FileError>("{}: the member name \"{}\" is refused: it is empty or absolute, or holds \"..\"", archive, member);
+    fail<FileError>(R"({}: the member name "{}" is refused: it is empty or absolute, or holds "..")", archive, member);
   }
 }
 

@@ -91,7 +91,7 @@ struct Formulas {
   static constexpr float kInfinity = std::numeric_limits<float>::infinity();
   static constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
   // ln 2, with a first part so short that its product with an exponent is exact.
-  static constexpr float kLn2High = 0.693359375F;
+  static constexpr float kLn2High = 355.0F / 512;
   static constexpr float kLn2Low = -2.12194440e-4F;
 
   /// exp(x) = (1 + excess) * 2^(biased - 256).

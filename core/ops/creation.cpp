@@ -7,7 +7,7 @@
 namespace cornu::ops {
 namespace {
 
-const Shape& definite(const Shape& shape) {
+Shape definite(const Shape& shape) {
   if (std::ranges::any_of(shape, [](int64_t size) { return size < 0; })) {
     fail("expected a shape without unknown or negative sizes, got {}", shape);
   }

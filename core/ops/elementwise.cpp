@@ -121,8 +121,8 @@ Tensor lower_absolute(const Tensor& x) { return x.dtype() == DType::Bool ? x : i
 
 Tensor lower_sign(const Tensor& x) {
   const Tensor zero = prim::scalar(0, x);
-  const Tensor direction = prim::sub(prim::cast(ir::apply(ir::Op::Less, {zero, x}), x.dtype()),
-                                     prim::cast(ir::apply(ir::Op::Less, {x, zero}), x.dtype()));
+  Tensor direction = prim::sub(prim::cast(ir::apply(ir::Op::Less, {zero, x}), x.dtype()),
+                               prim::cast(ir::apply(ir::Op::Less, {x, zero}), x.dtype()));
   if (!is_floating(x.dtype())) return direction;
   return prim::select(ir::apply(ir::Op::Equal, {x, x}), direction, prim::scalar(std::nan(""), x));
 }

@@ -7,7 +7,7 @@ namespace cornu {
 namespace {
 
 /// On integers a reader would expect these operators to work bit by bit, so they refuse them.
-const Tensor& bool_operand(std::string_view symbol, const Tensor& x) {
+Tensor bool_operand(std::string_view symbol, const Tensor& x) {
   if (x.dtype() != DType::Bool) fail("operator {}: expected bools, got {}", symbol, x.spec());
   return x;
 }

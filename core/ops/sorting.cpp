@@ -8,7 +8,7 @@ template <ir::Op kOp>
 Tensor lower_arg_extreme(const Tensor& tensor, std::optional<int64_t> given, bool keepdims) {
   const auto [x, axis] = AlongAxis(tensor, given);
   if (x.dim(axis) == 0) fail("an empty axis of shape {} has no extreme", tensor.shape());
-  const Tensor index = ir::apply(kOp, {move_axis(x, axis, x.rank() - 1)});
+  Tensor index = ir::apply(kOp, {move_axis(x, axis, x.rank() - 1)});
   if (!keepdims) return index;
   return prim::reshape(index, given ? x.shape().with(axis, 1) : Shape(Ints(tensor.rank(), 1)));
 }

@@ -52,9 +52,8 @@ NestBuilder::NestBuilder(int64_t size, const Arrays& arrays) : arrays_(arrays) {
 }
 
 int NestBuilder::add(Instruction instruction) {
-  std::vector<Instruction>& body = call_.nest->body;
-  const auto at = static_cast<size_t>(std::ranges::find(body, instruction) - body.begin());
-  if (at == body.size()) body.push_back(std::move(instruction));
+  const auto at = static_cast<size_t>(std::ranges::find(body_, instruction) - body_.begin());
+  if (at == body_.size()) body_.push_back(std::move(instruction));
   return static_cast<int>(at);
 }
 
@@ -75,10 +74,10 @@ int NestBuilder::load(ArrayId array, const kernel::Layout& layout) {
     std::memcpy(&bits, source.constant.buffer().data(), source.bytes());
     return constant(source.dtype, bits);
   }
-  const auto known = std::ranges::find_if(call_.nest->body, [&](const Instruction& other) {
+  const auto known = std::ranges::find_if(body_, [&](const Instruction& other) {
     return other.operand >= 0 && call_.operands[other.operand].array == array && other.layout == layout;
   });
-  if (known != call_.nest->body.end()) return static_cast<int>(known - call_.nest->body.begin());
+  if (known != body_.end()) return static_cast<int>(known - body_.begin());
   return add({.kind = Instruction::Kind::Load,
               .dtype = source.dtype,
               .operand = new_operand(array, Use::Read),
@@ -108,7 +107,8 @@ void NestBuilder::accumulate(ir::Op op, ArrayId array, const kernel::Layout& lay
 }
 
 Call NestBuilder::finish(std::string scope) {
-  call_.nest->body.insert(call_.nest->body.end(), writes_.begin(), writes_.end());
+  body_.insert(body_.end(), writes_.begin(), writes_.end());
+  call_.nest->body = std::move(body_);
   call_.scope = std::move(scope);
   return std::move(call_);
 }

@@ -25,6 +25,7 @@ class NestBuilder {
 
   const Arrays& arrays_;
   Call call_;
+  std::vector<kernel::Instruction> body_;
   std::vector<kernel::Instruction> writes_;
 };
 

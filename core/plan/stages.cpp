@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 #include <queue>
+#include <set>
 #include <unordered_map>
 
 namespace cornu::plan {
@@ -73,9 +74,7 @@ class Stager {
   }
 
   /// Makes one chain of several, unless that would leave real work with too few places to cut it.
-  bool try_join(std::vector<size_t> chains, int level) {
-    std::ranges::sort(chains);
-    chains.erase(std::unique(chains.begin(), chains.end()), chains.end());
+  bool try_join(const std::set<size_t>& chains, int level) {
     int64_t units = 0;
     for (const size_t chain : chains) units = std::gcd(units, chains_[chain].units);
     const auto suffers = [&](size_t chain) {
@@ -106,13 +105,13 @@ class Stager {
       int level = graph_.commits[call] ? commit_level : 0;
       for (const auto& [from, by_tile] : graph_.before[call])
         level = std::max(level, chain_of(from).level + (by_tile ? 0 : 1));
-      std::vector<size_t> neighbours{call};
+      std::set<size_t> neighbours{call};
       for (const CallGraph::Edge& edge : graph_.before[call]) {
-        if (chain_of(edge.from).level == level) neighbours.push_back(chain_[edge.from]);
+        if (chain_of(edge.from).level == level) neighbours.insert(chain_[edge.from]);
       }
       chain_[call] = call;
       chains_[call] = {{call}, level + 1, calls_[call].rows, calls_[call].cost};
-      try_join(std::move(neighbours), level);
+      try_join(neighbours, level);
       last = std::max(last, chain_of(call).level);
     }
     return last;
@@ -147,11 +146,11 @@ class Stager {
       };
       const int latest = latest_for(std::ranges::min(exits, {}, latest_for));
       if (latest <= level || !grows_memory(chain)) continue;
-      std::vector<size_t> neighbours{chain};
+      std::set<size_t> neighbours{chain};
       for (const CallGraph::Edge& edge : exits) {
-        if (chain_of(edge.from).level == latest) neighbours.push_back(chain_[edge.from]);
+        if (chain_of(edge.from).level == latest) neighbours.insert(chain_[edge.from]);
       }
-      if (!try_join(std::move(neighbours), latest)) chains_[chain].level = latest - 1;
+      if (!try_join(neighbours, latest)) chains_[chain].level = latest - 1;
     }
   }
 
@@ -170,9 +169,9 @@ class Stager {
       }
     }
     calls.insert(calls.end(), commits.begin(), commits.end());
-    const auto last_nest =
-        std::find_if(calls.rbegin(), calls.rend(), [&](size_t call) { return calls_[call].nest != nullptr; });
-    calls.insert(last_nest == calls.rend() ? calls.end() : last_nest.base(), loners.begin(), loners.end());
+    auto after_nest = calls.end();
+    while (after_nest != calls.begin() && !calls_[*(after_nest - 1)].nest) --after_nest;
+    calls.insert(after_nest == calls.begin() ? calls.end() : after_nest, loners.begin(), loners.end());
     return calls;
   }
 

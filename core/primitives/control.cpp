@@ -12,7 +12,7 @@
 namespace cornu::ir {
 namespace {
 
-TensorSpec stacked(TensorSpec spec, int64_t length) {
+TensorSpec stacked(const TensorSpec& spec, int64_t length) {
   Ints dims = spec.shape.dims();
   dims.insert(dims.begin(), length);
   return {dims, spec.dtype};

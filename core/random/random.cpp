@@ -153,7 +153,7 @@ Tensor dropout(const Tensor& inputs, double rate, const std::optional<Shape>& no
     if (!(rate >= 0) || rate >= 1) fail("rate must be at least 0 and below 1, got {}", rate);
     if (inputs.is_symbolic()) fail("in a Functional graph, use the Dropout layer");
     const Shape noise = noise_for(inputs.shape(), noise_shape);
-    const Tensor x = ops::without_mask(ops::to_float(inputs));
+    Tensor x = ops::without_mask(ops::to_float(inputs));
     if (rate == 0) return x;
     // Comparing the words themselves spares their conversion to floats.
     const int64_t lowest_kept = static_cast<int64_t>(rate * kWordValues) - (kWordValues / 2);

@@ -71,7 +71,7 @@ Tensor fold_pairs(const Tensor& given, const Folding& queries, const Folding& ke
   if (!std::ranges::equal(dims, scores, [](int64_t size, int64_t full) { return size == 1 || size == full; })) {
     fail("an attention_mask of shape {} does not fit scores of shape {}", given.shape(), scores);
   }
-  const Tensor mask = ops::reshape(ops::cast(given, DType::Bool), dims);
+  Tensor mask = ops::reshape(ops::cast(given, DType::Bool), dims);
   if (scores.rank() == 4) return mask;
   return ops::reshape(ops::broadcast_to(mask, scores), {queries.rows(), heads, queries.length(), keys.length()});
 }

@@ -12,7 +12,7 @@ struct InputOptions {
 };
 
 /// A symbolic tensor that stands for a model's input. `shape` leaves out the batch axis, and may hold kUnknown.
-Tensor Input(const Shape& shape, const InputOptions& options = {});
+Tensor Input(const Shape& shape, const InputOptions& options = {});  // NOLINT(readability-identifier-naming)
 
 namespace layers {
 

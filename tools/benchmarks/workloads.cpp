@@ -25,8 +25,10 @@ Samples fashion_mnist(int64_t count, const Shape& sample) {
 }
 
 Samples noise(int64_t count, const Shape& sample, int64_t classes) {
-  return {random::normal(batch_of(count, sample), 0.0, 1.0, DType::Float32, 1),
-          random::randint({count}, 0, classes, DType::Int32, 2)};
+  // Compiled, since op by op the draw holds several temporaries of the data's size.
+  const auto draw =
+      jit([&] { return random::normal(batch_of(count, sample), 0.0, 1.0, DType::Float32, 1); }, {.mode = Mode::Graph});
+  return {draw(), random::randint({count}, 0, classes, DType::Int32, 2)};
 }
 
 /// The class is the parity of the last token.
@@ -85,12 +87,12 @@ Ref<Model> lstm() { return Sequential{Input({80}, {.dtype = DType::Int32}), Embe
 
 /// From multiply-adds: the first layer does two products a step, and the others three.
 constexpr double flops(int64_t first_layer, int64_t other_layers) {
-  return static_cast<double>(4 * first_layer + 6 * other_layers);
+  return static_cast<double>((4 * first_layer) + (6 * other_layers));
 }
 
 // Each term is positions times filters times the inputs of a filter.
 constexpr int kResnetBlocks =
-    1024 * 16 * (2 * 9 * 16) + 256 * 32 * (9 * 16 + 9 * 32 + 16) + 64 * 64 * (9 * 32 + 9 * 64 + 32);
+    (1024 * 16 * 2 * 9 * 16) + (256 * 32 * (9 * 16 + 9 * 32 + 16)) + (64 * 64 * (9 * 32 + 9 * 64 + 32));
 // Each token of each block has four projections, scores and their use, and two dense layers.
 constexpr int kTransformerBlocks = 2 * 128 * (4 * 128 * 128 + 2 * 128 * 128 + 2 * 128 * 512);
 constexpr int kWideInput = 8192 * 64;
@@ -111,7 +113,7 @@ constexpr std::array kWorkloads{
     Workload{.name = "wide_mlp",
              .batch_size = 4096,
              .steps_per_epoch = 8,
-             .flops_per_sample = flops(kWideInput, 64 * 8 + 8 * 2),
+             .flops_per_sample = flops(kWideInput, (64 * 8) + (8 * 2)),
              .optimizer = "adam",
              .make_model = [] { return perceptron(8192, {64, 8}, 2); },
              .make_data = [](int64_t count) { return noise(count, {8192}, 2); },
@@ -119,14 +121,14 @@ constexpr std::array kWorkloads{
     Workload{.name = "mlp",
              .batch_size = 32,
              .steps_per_epoch = 1024,
-             .flops_per_sample = flops(kMlpInput, 256 * 128 + 128 * 10),
+             .flops_per_sample = flops(kMlpInput, (256 * 128) + (128 * 10)),
              .optimizer = "adam",
              .make_model = [] { return perceptron(784, {256, 128}, 10); },
              .make_data = [](int64_t count) { return fashion_mnist(count, {784}); }},
     Workload{.name = "convnet",
              .batch_size = 128,
              .steps_per_epoch = 48,
-             .flops_per_sample = flops(kConvnetInput, 11 * 11 * 64 * (9 * 32) + 1600 * 10),
+             .flops_per_sample = flops(kConvnetInput, (11 * 11 * 64 * 9 * 32) + (1600 * 10)),
              .optimizer = "adam",
              .make_model = convnet,
              .make_data = [](int64_t count) { return fashion_mnist(count, {28, 28, 1}); }},

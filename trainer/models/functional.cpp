@@ -70,9 +70,8 @@ const TensorTree& Functional::outputs() const { return graph_->outputs(); }
 TensorTree Functional::output_of(std::string_view layer_name, size_t call_index) const {
   const Ref<Layer> layer = get_layer(layer_name);
   const auto& operations = graph_->operations();
-  const std::vector<size_t>& calls = std::find_if(operations.begin(), operations.end(), [&](const auto& entry) {
-                                       return entry.layer == layer;
-                                     })->nodes;
+  const std::vector<size_t>& calls =
+      std::ranges::find_if(operations, [&](const auto& entry) { return entry.layer == layer; })->nodes;
   if (call_index >= calls.size()) {
     fail("{} is called {} times in {}, and so has no call {}", layer->describe(), calls.size(), describe(), call_index);
   }

@@ -59,7 +59,7 @@ std::vector<Ref<Layer>> Model::layers() const {
   held.reserve(children().size());
   for (const Child& child : children()) {
     // Only a named attribute can repeat a layer.
-    if (child.attribute.empty() || std::find(held.begin(), held.end(), child.layer) == held.end()) {
+    if (child.attribute.empty() || std::ranges::find(held, child.layer) == held.end()) {
       held.push_back(child.layer);
     }
   }
@@ -94,7 +94,7 @@ std::vector<Model::SummaryRow> Model::summary_rows() const {
 
 std::string Model::summary_text() const {
   const std::vector<SummaryRow> rows = summary_rows();
-  const bool branched = std::any_of(rows.begin(), rows.end(), [](const auto& row) { return !row.sources.empty(); });
+  const bool branched = std::ranges::any_of(rows, [](const auto& row) { return !row.sources.empty(); });
   std::vector<std::vector<std::string>> cells{{"Layer (type)", "Output Shape", "Param #"}};
   if (branched) cells.front().emplace_back("Connected to");
   for (const SummaryRow& row : rows) {

@@ -52,7 +52,7 @@ Ref<Layer> Sequential::pop() {
   Ref<Layer> top = stack_.back();
   stack_.pop_back();
   if (built()) symbols_.pop_back();
-  if (std::find(stack_.begin(), stack_.end(), top) == stack_.end()) {
+  if (std::ranges::find(stack_, top) == stack_.end()) {
     by_name_.erase(top->name());
     remove_layer(*top);
   }
@@ -93,7 +93,7 @@ TensorTree Sequential::inputs() const { return symbols().front(); }
 TensorTree Sequential::outputs() const { return symbols().back(); }
 
 TensorTree Sequential::output_of(std::string_view layer_name) const {
-  const auto at = std::find(stack_.begin(), stack_.end(), get_layer(layer_name)) - stack_.begin();
+  const auto at = std::ranges::find(stack_, get_layer(layer_name)) - stack_.begin();
   return symbols()[static_cast<size_t>(at) + 1];
 }
 

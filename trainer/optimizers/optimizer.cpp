@@ -161,7 +161,7 @@ void Optimizer::add_slots(const Variables& variables, std::initializer_list<std:
 
 Variable Optimizer::slot(const Variable& variable, std::string_view name) const {
   const Variable* found = state_->find_slot(variable, name);
-  if (found == nullptr) fail<StateError>("the optimizer has no slot \"{}\" for \"{}\"", name, variable.name());
+  if (found == nullptr) fail<StateError>(R"(the optimizer has no slot "{}" for "{}")", name, variable.name());
   return *found;
 }
 
@@ -194,10 +194,10 @@ void Optimizer::apply(const Tensors& gradients, const Variables& variables) {
   for (size_t i = 0; i < variables.size(); ++i) {
     const Variable& variable = variables[i];
     if (built() && !state_->slots.contains(variable.id())) {
-      fail("optimizer \"{}\" was built for other variables than \"{}\": each model needs an optimizer of its own",
+      fail(R"(optimizer "{}" was built for other variables than "{}": each model needs an optimizer of its own)",
            name(), variable.name());
     }
-    if (!seen.insert(variable.id()).second) fail("optimizer \"{}\" got \"{}\" twice", name(), variable.name());
+    if (!seen.insert(variable.id()).second) fail(R"(optimizer "{}" got "{}" twice)", name(), variable.name());
     if (!gradients[i].defined()) continue;
     if (gradients[i].shape() != variable.shape()) {
       fail("the gradient of \"{}\" must have its shape {}, got {}", variable.name(), variable.shape(),

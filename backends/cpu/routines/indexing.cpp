@@ -1,6 +1,7 @@
 // The routines that look at single elements: gather, scatter, sorting and checks.
 
 #include <cornu/backends/cpu/routines/routines.h>
+#include <cornu/backends/cpu/vector/kernels.h>
 #include <cornu/core/format.h>
 #include <cornu/core/ir/check_message.h>
 
@@ -48,18 +49,16 @@ void gather_tile(const Lookup& lookup, bool by_batch, const Tile& tile) {
 /// one order, however many threads there are.
 template <class T>
 void scatter_tile(const Lookup& lookup, bool by_batch, const Tile& tile) {
-  using Wrapping =
-      typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
   const int64_t first = by_batch ? 0 : tile.first_row;
   const int64_t entries = by_batch ? lookup.entries : tile.rows;
   for (int64_t item = 0; item < (by_batch ? tile.rows : 1); ++item) {
-    Wrapping* table = tile.operand<Wrapping>(2) + (item * entries * lookup.width);
-    std::fill_n(table, entries * lookup.width, Wrapping{});
+    Wrapping<T>* table = tile.operand<Wrapping<T>>(2) + (item * entries * lookup.width);
+    std::fill_n(table, entries * lookup.width, Wrapping<T>{});
     for (int64_t at = item * lookup.count; at < (item + 1) * lookup.count; ++at) {
       const int64_t index = lookup.index(tile, at);
       if (index < first || index >= first + entries) continue;
-      Wrapping* to = table + ((index - first) * lookup.width);
-      const Wrapping* from = tile.operand<Wrapping>(0) + (at * lookup.width);
+      Wrapping<T>* to = table + ((index - first) * lookup.width);
+      const Wrapping<T>* from = tile.operand<Wrapping<T>>(0) + (at * lookup.width);
 #pragma omp simd
       for (int64_t i = 0; i < lookup.width; ++i) to[i] += from[i];
     }

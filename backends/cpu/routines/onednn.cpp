@@ -197,8 +197,8 @@ class DnnlConvolution final : public Convolution {
       return describe<Kind>(hint, lead..., dnnl::algorithm::convolution_direct, input(images), kernel, output(images),
                             window_.stride, gaps, window_.pad_low, window_.pad_high);
     };
-    const auto forward = make.operator()<dnnl::convolution_forward>(
-        nullptr, op_ == ir::Op::Conv ? kernel_ : keras_kernel_, dnnl::prop_kind::forward_training);
+    auto forward = make.operator()<dnnl::convolution_forward>(nullptr, op_ == ir::Op::Conv ? kernel_ : keras_kernel_,
+                                                              dnnl::prop_kind::forward_training);
     if (op_ == ir::Op::Conv || !forward) return forward;
     if (op_ == ir::Op::ConvInputGrad) return make.operator()<dnnl::convolution_backward_data>(&forward, kernel_);
     return make.operator()<dnnl::convolution_backward_weights>(&forward, kernel_);

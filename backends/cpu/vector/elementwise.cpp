@@ -18,10 +18,6 @@ struct PlainMath {
 };
 using Formulas = kernel::Formulas<PlainMath>;
 
-/// The type in which T's arithmetic wraps around.
-template <class T>
-using Wrapping = typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
-
 template <Op O>
 [[gnu::always_inline]] inline float real_function(float a, float b) {
   if constexpr (O == Op::Exp) return Formulas::exp(a);

@@ -70,4 +70,19 @@ struct VectorKernels {
   WindowFunction (*window)(ir::Op op, DType dtype);
 };
 
+/// The type in which T's arithmetic wraps around.
+template <class T>
+using Wrapping = std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
+
+/// Each source fills its part of the table, in the namespace of the instruction set that it was compiled for.
+#define CORNU_DECLARE_KERNELS(set)            \
+  namespace set {                             \
+  void add_elementwise(VectorKernels& table); \
+  void add_products(VectorKernels& table);    \
+  void add_windows(VectorKernels& table);     \
+  }
+CORNU_DECLARE_KERNELS(baseline)
+CORNU_DECLARE_KERNELS(avx2)
+CORNU_DECLARE_KERNELS(avx512)
+
 }  // namespace cornu::cpu

@@ -11,10 +11,10 @@ using Axis = WindowShape::Axis;
 /// The taps of one output position that fall inside the input, on one axis. Tap t reads `origin + t * dilation`.
 struct Reach {
   int64_t origin;
-  int64_t first;
+  int64_t first = 0;
   int64_t end;
 
-  Reach(const Axis& axis, int64_t position) : origin((position * axis.stride) - axis.pad), first(0), end(axis.size) {
+  Reach(const Axis& axis, int64_t position) : origin((position * axis.stride) - axis.pad), end(axis.size) {
     while (first < end && origin + (first * axis.dilation) < 0) ++first;
     while (end > first && origin + ((end - 1) * axis.dilation) >= axis.input) --end;
   }

@@ -63,7 +63,7 @@ void Locator::refuse(int64_t line, size_t column, std::string_view fault) const 
   const bool named = layout->has_header && column < layout->names.size() && !layout->names[column].empty();
   const std::string_view advice =
       line < layout->first_plain_line
-          ? ". If this line is no data, see the options \"header\", \"skip_lines\", \"delimiter\" and \"decimal\""
+          ? R"(. If this line is no data, see the options "header", "skip_lines", "delimiter" and "decimal")"
           : "";
   fail<FileError>("{}, line {}, column {}{}: {}{}", file, line, column + 1,
                   named ? strformat(" ({})", excerpt(layout->names[column])) : "", fault, advice);

@@ -98,8 +98,8 @@ bool is_truth_value(std::string_view text) {
 }
 
 bool marks_missing(std::string_view text) {
-  constexpr std::array kMarks{""sv,  "NA"sv,  "N/A"sv,  "n/a"sv,  "NULL"sv, "null"sv,
-                              "?"sv, "\\N"sv, "<NA>"sv, "#N/A"sv, "#NV"sv};
+  constexpr std::array kMarks{""sv,  "NA"sv,    "N/A"sv,  "n/a"sv,  "NULL"sv, "null"sv,
+                              "?"sv, R"(\N)"sv, "<NA>"sv, "#N/A"sv, "#NV"sv};
   const bool spreadsheet_error = text.starts_with('#') && (text.ends_with('!') || text.ends_with('?'));
   return spreadsheet_error || equals_in_any_case(text, "nan") || std::ranges::find(kMarks, text) != kMarks.end();
 }
