@@ -30,7 +30,7 @@ function(cornu_configure target)
   endif()
 endfunction()
 
-# Adds every source under the folders. With CMAKE_UNITY_BUILD, as for the linter and the sanitizers, the sources of
+# Adds every source under the folders. With CMAKE_UNITY_BUILD, which the scripts in tools/ set, the sources of
 # one folder are compiled as one.
 function(cornu_add_sources target)
   foreach(folder IN LISTS ARGN)

@@ -39,10 +39,11 @@ need() {
 }
 
 # configure FOLDER [CMAKE_OPTION...]: a new folder gets Ninja, and one that exists keeps its generator.
+# A folder's sources are compiled as one unit, which builds several times faster from nothing.
 configure() {
   local folder=$1
   shift
-  CMAKE_GENERATOR=Ninja cmake -S . -B "$folder" --log-level=WARNING "$@"
+  CMAKE_GENERATOR=Ninja cmake -S . -B "$folder" --log-level=WARNING -DCMAKE_UNITY_BUILD=ON "$@"
 }
 
 # build FOLDER [TARGET]

@@ -15,8 +15,9 @@ constexpr int kVectors = kVectorRegisters / 8;
 constexpr int64_t kDepth = 256;
 constexpr int64_t kFetchAhead = kVectors * kVectorBytes;
 constexpr int64_t kBlockBytes = int64_t{192} << 10U;
-/// A transposed A is packed this many rows at a time: three whole cache lines of float32.
+/// A transposed A is packed in strips of three whole cache lines of float32, several strips in one pass over it.
 constexpr int64_t kPackedRows = int64_t{8} * kRows;
+constexpr int64_t kStrips = 4;
 
 template <class T>
 struct Piece {
@@ -91,7 +92,7 @@ template <class T>
 class Multiplier {
  public:
   static constexpr int64_t kPanel = kVectors * kLanes<T>;
-  static constexpr size_t kScratchBytes = kBlockBytes + (kDepth * kPackedRows * sizeof(T)) + 64;
+  static constexpr size_t kScratchBytes = kBlockBytes + (kStrips * kDepth * kPackedRows * sizeof(T)) + 64;
 
   static void pack(const Matrix& b, int64_t k, int64_t n, void* packed) {
     pack_block(static_cast<const T*>(b.data), b, k, n, static_cast<T*>(packed));
@@ -207,11 +208,14 @@ class Multiplier {
     // Far-apart columns of A would evict each other, so they are copied close together first.
     const bool pack_a =
         p.a.row_stride == 1 && p.a.column_stride * static_cast<int64_t>(sizeof(T)) > 256 && block.depth > 32;
-    T* const packed_a = static_cast<T*>(p.scratch) + (kBlockBytes / sizeof(T));
+    T* const strips = static_cast<T*>(p.scratch) + (kBlockBytes / sizeof(T));
     for (int64_t start = 0; start < p.m; start += kPackedRows) {
       const int64_t count = lesser(kPackedRows, p.m - start);
       const T* a = static_cast<const T*>(p.a.data) + (start * p.a.row_stride) + (block.first * p.a.column_stride);
-      if (pack_a) pack_columns(a, p.a.column_stride, count, block.depth, packed_a);
+      const int64_t strip = start / kPackedRows % kStrips;
+      if (pack_a && strip == 0)
+        pack_columns(a, p.a.column_stride, lesser(kStrips * kPackedRows, p.m - start), block.depth, strips);
+      const T* packed_a = strips + (strip * block.depth * kPackedRows);
       Piece<T> piece{block.depth,
                      pack_a ? packed_a : a,
                      p.a.row_stride,
@@ -234,35 +238,47 @@ class Multiplier {
   }
 
   static void pack_columns(const T* a, int64_t stride, int64_t count, int64_t depth, T* packed) {
-    constexpr int64_t kAhead = 12;
+    constexpr int64_t kAhead = 4;  // Columns may all fall in one set of the cache, which has few ways.
     for (int64_t column = 0; column < depth; ++column, a += stride, packed += kPackedRows) {
-      if (count < kPackedRows) {
-        __builtin_memcpy(packed, a, count * sizeof(T));
-        continue;
-      }
+      int64_t done = 0;
+      for (; done + kPackedRows <= count; done += kPackedRows) {
 #pragma GCC unroll 24
-      for (int64_t j = 0; j < kPackedRows; j += kLanes<T>) {
-        if (j * sizeof(T) % 64 == 0 && column + kAhead < depth) __builtin_prefetch(a + (kAhead * stride) + j);
-        Vector<T>::store(packed + j, Vector<T>::load(a + j));
+        for (int64_t j = 0; j < kPackedRows; j += kLanes<T>) {
+          if (j * sizeof(T) % 64 == 0) __builtin_prefetch(a + (kAhead * stride) + done + j);
+          Vector<T>::store(packed + (done * depth) + j, Vector<T>::load(a + done + j));
+        }
       }
+      if (done < count) move_row<kLanes<T>>(packed + (done * depth), a + done, count - done, false);
     }
   }
 
-  /// In vectors that halve in width.
+  /// Asks for a share of the rows of A that follow the piece's, which may be far away in memory.
+  static void fetch_next_rows(const Piece<T>& piece, int64_t rows, int64_t first, int64_t end) {
+    constexpr int64_t kLine = 64 / sizeof(T);
+    for (int64_t at = (first + kLine - 1) / kLine * kLine; at < end; at += kLine) {
+      for (int64_t i = rows; i < rows + kRows; ++i) __builtin_prefetch(piece.a + (i * piece.a_row) + at, 0, 2);
+    }
+  }
+
+  /// Copies or adds, in vectors that halve in width.
   template <int64_t Lanes>
-  static void finish_row(T* to, const T* from, int64_t count, bool accumulate) {
+  static void move_row(T* to, const T* from, int64_t count, bool accumulate) {
     using V = Vector<T, Lanes>;
     for (; count >= Lanes; count -= Lanes, to += Lanes, from += Lanes)
       V::store(to, accumulate ? V::load(to) + V::load(from) : V::load(from));
-    if constexpr (Lanes > 1) finish_row<Lanes / 2>(to, from, count, accumulate);
+    if constexpr (Lanes > 1) move_row<Lanes / 2>(to, from, count, accumulate);
   }
 
   static void multiply_rows(Piece<T> piece, int64_t rows, const Block& block, T* c) {
     piece.b = block.b;
+    const bool far_rows = piece.a_row > piece.k && piece.a_column == 1;
+    const int64_t share = far_rows ? (piece.k * kPanel / block.columns) + 1 : 0;
     for (int64_t column = 0; column < block.columns; column += kPanel, piece.b += block.panel_stride) {
       const int64_t width = lesser(kPanel, block.columns - column);
       const int64_t vectors = (width + kLanes<T> - 1) / kLanes<T>;
       piece.c = c + column;
+      if (far_rows)
+        fetch_next_rows(piece, rows, column / kPanel * share, lesser(piece.k, (column / kPanel + 1) * share));
       if (width % kLanes<T> == 0) {
         multiply_sized(rows, vectors, piece);
         continue;
@@ -275,7 +291,7 @@ class Multiplier {
       multiply_sized(rows, vectors, aside);
       for (int64_t i = 0; i < rows; ++i) {
         T* to = piece.c + (i * piece.c_row);
-        finish_row<kLanes<T>>(to, edge + (i * kPanel), width, piece.accumulate);
+        move_row<kLanes<T>>(to, edge + (i * kPanel), width, piece.accumulate);
       }
     }
   }
