@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cornu/core/error.h>
 #include <cornu/trainer/trainer.h>
 
 namespace cornu::callbacks {
