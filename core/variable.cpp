@@ -7,6 +7,8 @@
 #include <cornu/core/trace.h>
 #include <cornu/core/variable.h>
 
+#include <sys/mman.h>
+
 #include <cstring>
 #include <unordered_map>
 
@@ -28,6 +30,20 @@ namespace {
 
 void copy_bytes(const Buffer& from, const Buffer& to) {
   if (to.size() != 0) std::memcpy(to.data(), from.data(), to.size());
+}
+
+/// A large one takes no memory until it is written, which spares slots that are only saved and weights that are loaded.
+Buffer zeroed_buffer(size_t size) {
+  constexpr size_t kLarge = size_t{4} << 20U;
+  void* pages =
+      size < kLarge ? MAP_FAILED : mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages != MAP_FAILED) {
+    madvise(pages, size, MADV_HUGEPAGE);
+    return {pages, size, std::shared_ptr<void>(pages, [size](void* start) { munmap(start, size); })};
+  }
+  Buffer buffer = Buffer::allocate(size);
+  std::memset(buffer.data(), 0, size);
+  return buffer;
 }
 
 Tensor read_eagerly(const Variable& variable) {
@@ -70,8 +86,7 @@ Variable Variable::zeros(const TensorSpec& spec, VariableOptions options) {
   const Flag trainable(options.trainable);
   Variable variable;
   variable.state_ =
-      std::make_shared<const State>(State{spec, std::move(options), trainable, Buffer::allocate(spec.bytes())});
-  std::memset(variable.storage().data(), 0, variable.storage().size());
+      std::make_shared<const State>(State{spec, std::move(options), trainable, zeroed_buffer(spec.bytes())});
   return variable;
 }
 

@@ -80,16 +80,13 @@ void measure_chain(const Chain& chain, const std::string& folder) {
 }  // namespace cornu::benchmarks
 
 int main(int count, char** words) {
-  using cornu::benchmarks::Chain;
-  if (count != 2 || words[1][0] == '-') {
-    std::fputs("Usage: save_and_load FOLDER\nThe folder needs 2 GB of room while it runs.\n", stderr);
+  if (count != 4) {
+    std::fputs("Usage: save_and_load FOLDER LAYERS UNITS\nThe folder needs room for twice the weights.\n", stderr);
     return 2;
   }
   try {
     std::puts("layers weights_MB call             wall_s    cpu_s  peak_MB");
-    for (const Chain& chain : {Chain{200, 8}, Chain{2000, 8}, Chain{4, 2500}, Chain{4, 7906}}) {
-      cornu::benchmarks::measure_chain(chain, words[1]);
-    }
+    cornu::benchmarks::measure_chain({std::stoll(words[2]), std::stoll(words[3])}, words[1]);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "save_and_load: %s\n", error.what());
     return 1;

@@ -5,6 +5,7 @@
 
 #include "tests/trainer/saving/helpers.h"
 
+#include <cstring>
 #include <fstream>
 
 namespace cornu::testing {
@@ -36,12 +37,15 @@ TEST(Memory, StaysFarBelowASecondCopyOfOneLargeWeight) {
     const UninitializedWeights zeros;
     return Ref<Model>(Sequential{Input({kSide}), layers::Dense(kSide)});
   }();
+  std::memset(model->weights()[0].storage().data(), 1, model->weights()[0].storage().size());
   const std::optional<double> saving = peak_growth([&] { model->save(folder.file("a.keras")); });
   if (!saving) GTEST_SKIP() << "the peak of resident memory can't be reset here";
   EXPECT_LT(saving, 0.5 * kBytes);
   EXPECT_LT(peak_growth([&] { model->save_weights(folder.file("a.weights.h5")); }), 0.5 * kBytes);
   EXPECT_LT(peak_growth([&] { model->load_weights(folder.file("a.weights.h5")); }), 0.5 * kBytes);
   EXPECT_LT(peak_growth([&] { load_model(folder.file("a.keras")); }), 1.5 * kBytes);
+  model->compile({.optimizer = "adam", .loss = "mse"});
+  EXPECT_LT(peak_growth([&] { model->save(folder.file("a.keras")); }), 0.5 * kBytes);
 }
 
 }  // namespace
