@@ -70,5 +70,6 @@
 #include <cornu/trainer/optimizers/adam.h>
 #include <cornu/trainer/optimizers/rmsprop.h>
 #include <cornu/trainer/optimizers/sgd.h>
+#include <cornu/trainer/plots/plots.h>
 #include <cornu/trainer/saving/saving.h>
 #include <cornu/trainer/trainer.h>

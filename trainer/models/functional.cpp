@@ -1,8 +1,10 @@
 #include <cornu/core/format.h>
+#include <cornu/core/ops/op_call.h>
 #include <cornu/trainer/models/functional.h>
 #include <cornu/trainer/models/layer_graph.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace cornu {
 namespace {
@@ -47,6 +49,25 @@ size_t value_count(const SymbolicCall& call) {
   return layer_call != nullptr ? layer_call->output_count() : call.outputs.size();
 }
 
+/// For each operation that is an op, a name such as "add" or "add_1" that nothing else in the graph has.
+std::vector<std::string> name_ops(const LayerGraph& graph) {
+  std::unordered_set<std::string> taken;
+  for (const LayerGraph::Entry& operation : graph.operations()) {
+    if (operation.layer) taken.insert(operation.layer->name());
+  }
+  std::unordered_map<std::string_view, size_t> repeats;
+  std::vector<std::string> names;
+  for (const LayerGraph::Entry& operation : graph.operations()) {
+    std::string& name = names.emplace_back();
+    if (operation.layer) continue;
+    const auto* op = dynamic_cast<const ops::OpCall*>(graph.nodes()[operation.nodes.front()].call->operation.get());
+    const std::string_view function = op != nullptr ? op->record().name() : "op";
+    name = function;
+    while (!taken.insert(name).second) name = strformat("{}_{}", function, ++repeats[function]);
+  }
+  return names;
+}
+
 }  // namespace
 
 Functional::Functional(const TensorTree& inputs, const TensorTree& outputs, const LayerOptions& options)
@@ -57,6 +78,7 @@ Functional::Functional(const TensorTree& inputs, const TensorTree& outputs, cons
     error.add_subject(describe());
     throw;
   }
+  op_names_ = name_ops(*graph_);
   set_autocast(false);
   for (const LayerGraph::Entry& operation : graph_->operations()) {
     if (operation.layer) add_layer(operation.layer);
@@ -81,7 +103,7 @@ TensorTree Functional::output_of(std::string_view layer_name, size_t call_index)
 
 std::string Functional::operation_name(size_t operation) const {
   if (const Ref<Layer>& layer = graph_->operations().at(operation).layer) return layer->name();
-  return op_names_.empty() ? strformat("op_{}", operation) : op_names_[operation];
+  return op_names_[operation];
 }
 
 std::vector<std::string> Functional::input_names() const {
@@ -122,7 +144,8 @@ std::vector<Model::SummaryRow> Functional::summary_rows() const {
     row.outputs = specs;
     for (const size_t node : operation.nodes) {
       for (const auto& source : graph_->nodes()[node].sources) {
-        if (source) row.sources.push_back(operation_name(graph_->nodes()[source->node].operation));
+        if (!source || graph_->is_passed_mask(graph_->nodes()[node], *source)) continue;
+        row.sources.push_back(operation_name(graph_->nodes()[source->node].operation));
       }
     }
     rows.push_back(std::move(row));

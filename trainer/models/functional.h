@@ -32,7 +32,7 @@ class Functional : public Model {
   /// Its calls, from `layer_graph.h`.
   const LayerGraph& graph() const { return *graph_; }
   /// The name of one of the graph's `operations()`: the layer's. An op has the name that it was loaded with, or else
-  /// one such as "op_3" after its place.
+  /// that of its function, numbered where it repeats: "add", "add_1".
   std::string operation_name(size_t operation) const;
 
  protected:
@@ -41,7 +41,7 @@ class Functional : public Model {
 
  private:
   std::shared_ptr<const LayerGraph> graph_;
-  /// By operation, if the model was loaded.
+  /// By operation; empty for a layer.
   std::vector<std::string> op_names_;
 };
 

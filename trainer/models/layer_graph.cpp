@@ -204,6 +204,17 @@ LayerGraph::Port LayerGraph::port_of(const Tensor& tensor) const {
   return *port;
 }
 
+bool LayerGraph::is_mask(const Port& port) const {
+  const LayerCall* call = as_layer_call(*nodes_[port.node].call);
+  return call != nullptr && port.output >= call->output_count();
+}
+
+bool LayerGraph::is_passed_mask(const Node& reader, const Port& source) const {
+  return is_mask(source) && std::ranges::any_of(reader.sources, [&](const std::optional<Port>& other) {
+           return other && other->node == source.node && !is_mask(*other);
+         });
+}
+
 TensorTree LayerGraph::run(const Tensors& inputs) const {
   if (inputs.size() != input_layers_.size()) fail("expected {} inputs, got {}", input_layers_.size(), inputs.size());
   std::vector<Tensors> values(nodes_.size());

@@ -50,6 +50,10 @@ class LayerGraph {
   const std::vector<Ref<layers::InputLayer>>& input_layers() const { return input_layers_; }
   /// Where a symbolic tensor of this graph comes from. Any other tensor is an error.
   Port port_of(const Tensor& tensor) const;
+  /// Whether a port is the mask of one of a layer's outputs.
+  bool is_mask(const Port& port) const;
+  /// Whether a source of `reader` is only the mask that came along with another of its sources.
+  bool is_passed_mask(const Node& reader, const Port& source) const;
 
   /// The outputs for these inputs, which are flattened and already fitted to their InputLayers.
   TensorTree run(const Tensors& inputs) const;
