@@ -1,6 +1,7 @@
 #pragma once
 // The subcommands, and what the command line tells them. Each throws on failure. An empty path means none.
 
+#include <cornu/core/config.h>
 #include <cornu/trainer/data/csv.h>
 
 namespace cornu::cli {
@@ -15,11 +16,21 @@ struct SampleFiles {
   bool empty() const { return x.empty() && table.empty(); }
 };
 
+/// A callback by Keras's name for its class, with its arguments.
+struct CallbackRequest {
+  std::string name;
+  Config arguments = Config::dict();
+};
+
 /// Every flag of every subcommand.
 struct Request {
   std::string model;
   std::string output;
   std::string report;
+  std::string plot;
+  bool dot = false;
+  bool profile = false;
+  std::string trace;
 
   SampleFiles samples;
   SampleFiles validation;
@@ -40,6 +51,7 @@ struct Request {
   double validation_split = 0;
   int64_t validation_freq = 1;
   std::vector<std::pair<int64_t, double>> class_weight;
+  std::vector<CallbackRequest> callbacks;
 
   std::optional<int64_t> batch_size;
   std::string mode;

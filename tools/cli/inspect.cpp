@@ -4,6 +4,7 @@
 #include <cornu/core/format.h>
 #include <cornu/core/log.h>
 #include <cornu/tools/cli/samples.h>
+#include <cornu/trainer/plots/plots.h>
 
 #include <algorithm>
 #include <array>
@@ -68,6 +69,10 @@ std::string cpu_features() {
 
 void summary(const Request& request) {
   const Ref<Model> model = open_model(request);
+  if (request.dot) {
+    write_log(LogLevel::Output, model_to_dot(*model));
+    return;
+  }
   const std::optional<data::CsvSchema> schema = remembered_schema(*model, request);
   model->summary();
   if (!schema) return;

@@ -36,6 +36,27 @@ bool is_same_file(const std::string& a, const std::string& b) {
   return resolved(a) == resolved(b);
 }
 
+struct Destination {
+  std::string role;
+  std::string path;
+  /// Whether it may replace the model that was read.
+  bool holds_model = false;
+};
+
+std::vector<Destination> destinations_of(const Request& request) {
+  std::vector<Destination> all{{"the output", request.output, request.output.ends_with(".keras")},
+                               {"the report", request.report},
+                               {"the plot", request.plot},
+                               {"the trace", request.trace}};
+  for (const auto& [name, arguments] : request.callbacks) {
+    for (const std::string_view key : {"filename", "filepath"}) {
+      const Config* path = arguments.find(key);
+      if (path != nullptr && path->is_string()) all.push_back({name, path->as_string(), key == "filepath"});
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 void check_destinations(const Request& request, std::initializer_list<std::string_view> extensions) {
@@ -43,17 +64,27 @@ void check_destinations(const Request& request, std::initializer_list<std::strin
   if (!request.output.empty() && std::ranges::none_of(extensions, fits)) {
     fail("{}: the name of the output must end in {}", request.output, join(extensions, " or "));
   }
-  for (const std::string& path : {request.output, request.report}) {
-    if (path.empty()) continue;
+  if (!request.plot.empty() && !request.plot.ends_with(".svg"))
+    fail("{}: the name of the plot must end in .svg", request.plot);
+  const std::vector<Destination> destinations = destinations_of(request);
+  for (const Destination& destination : destinations) {
+    const auto& [role, path, holds_model] = destination;
     for (const SampleFiles& files : {request.samples, request.validation}) {
       for (const std::string& input : {files.x, files.y, files.sample_weight, files.table}) {
         if (is_same_file(path, input)) fail("{}: writing it would replace the data that is read from it", path);
       }
     }
-    io::require_writable(path);
+    if (holds_model) continue;
+    const auto clashes = [&](const Destination& other) {
+      return &other != &destination && is_same_file(path, other.path);
+    };
+    if (is_same_file(path, request.model) || std::ranges::any_of(destinations, clashes)) {
+      fail("{}: {} needs a file of its own", path, role);
+    }
   }
-  if (is_same_file(request.report, request.model) || is_same_file(request.report, request.output)) {
-    fail("{}: the report needs a file of its own", request.report);
+  // A callback makes its own folders, and checks its own files.
+  for (const std::string& path : {request.output, request.report, request.plot, request.trace}) {
+    if (!path.empty()) io::require_writable(path);
   }
 }
 
@@ -73,12 +104,35 @@ std::string evaluate_report(const Logs& results) {
 
 std::string predict_report(int64_t samples) { return with_setting({{"samples", samples}}); }
 
-void write_destinations(const Request& request, const std::string& report, FunctionRef<void()> save_output) {
-  // The report takes its space first, and its place last.
-  std::optional<io::AtomicFile> file;
-  if (!request.report.empty()) file.emplace(request.report).write(report);
+void write_destinations(const Request& request, const std::string& report, FunctionRef<void()> save_output,
+                        const std::string& plot) {
+  // The small files take their space first, and their places last.
+  std::optional<io::AtomicFile> report_file;
+  std::optional<io::AtomicFile> plot_file;
+  if (!request.report.empty()) report_file.emplace(request.report).write(report);
+  if (!request.plot.empty()) plot_file.emplace(request.plot).write(plot);
   save_output();
-  if (file) file->commit();
+  if (report_file) report_file->commit();
+  if (plot_file) plot_file->commit();
+}
+
+RunProfile::RunProfile(const Request& request) : trace_(request.trace) {
+  if (!request.profile) return;
+  if (trace_.empty()) {
+    profiler_.emplace(0);
+  } else {
+    profiler_.emplace();
+  }
+}
+
+void RunProfile::stop() {
+  if (profiler_) profile_ = profiler_->stop();
+}
+
+void RunProfile::write() const {
+  if (!profiler_) return;
+  write_log(LogLevel::Output, "\n" + profile_.table());
+  if (!trace_.empty()) profile_.save_trace(trace_);
 }
 
 void print_results(const Logs& results) {

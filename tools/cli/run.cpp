@@ -1,10 +1,13 @@
 // The subcommands that run a model on data: fit, evaluate and predict.
 
+#include <cornu/callbacks/by_name.h>
 #include <cornu/core/format.h>
 #include <cornu/core/log.h>
+#include <cornu/tools/cli/interruption.h>
 #include <cornu/tools/cli/report.h>
 #include <cornu/tools/cli/samples.h>
 #include <cornu/trainer/data/arrays.h>
+#include <cornu/trainer/plots/plots.h>
 #include <cornu/trainer/saving/saving.h>
 
 #include <algorithm>
@@ -19,17 +22,32 @@ void set_execution(Model& model, const Request& request) {
   if (request.steps_per_execution) model.set_steps_per_execution(*request.steps_per_execution);
 }
 
-/// The seed of the shuffling, which the model keeps so that a resumed run goes on with it.
-int64_t settle_shuffle_seed(Model& model, const Request& request) {
+/// The model keeps the seed of the shuffling, so that a resumed run goes on with it.
+void settle_shuffle_seed(Model& model, const Request& request) {
   ShuffleState state = model.shuffle_state();
-  const int64_t seed = request.seed ? *request.seed : state.seed.value_or(random::next_seed());
-  state.seed = seed;
+  state.seed = request.seed ? *request.seed : state.seed.value_or(random::next_seed());
   model.set_shuffle_state(state);
-  return seed;
 }
 
+/// Batches shuffled by the seed that the model has when a pass begins: within `fit`, a backup may replace it.
+class ShuffledBatches final : public DataSource {
+ public:
+  ShuffledBatches(const Model& model, Dataset rows, std::optional<int64_t> batch_size)
+      : model_(&model), rows_(std::move(rows)), batch_size_(batch_size) {}
+
+  std::unique_ptr<BatchIterator> iterate(int64_t pass) const override { return batches().iterate(pass); }
+  std::optional<int64_t> size() const override { return batches().size(); }
+
+ private:
+  Dataset batches() const { return in_batches(rows_.shuffle({.seed = model_->shuffle_state().seed}), batch_size_); }
+
+  const Model* model_;
+  Dataset rows_;
+  std::optional<int64_t> batch_size_;
+};
+
 /// Does on a dataset what `fit` itself does on tensors: splits, shuffles and batches.
-History fit_streamed(Model& model, const Samples& samples, FitOptions options, int64_t seed) {
+History fit_streamed(Model& model, const Samples& samples, FitOptions options) {
   Dataset rows = samples.rows();
   int64_t count = rows.size().value_or(0);
   if (const double split = std::exchange(options.validation_split, 0); split > 0) {
@@ -40,7 +58,29 @@ History fit_streamed(Model& model, const Samples& samples, FitOptions options, i
   }
   std::optional<int64_t> batch_size = std::exchange(options.batch_size, std::nullopt);
   if (!batch_size && options.steps_per_epoch) batch_size = ((count - 1) / *options.steps_per_epoch) + 1;
-  return model.fit(in_batches(options.shuffle ? rows.shuffle({.seed = seed}) : rows, batch_size), options);
+  if (!options.shuffle) return model.fit(in_batches(rows, batch_size), options);
+  return model.fit(ShuffledBatches(model, rows, batch_size), options);
+}
+
+Callbacks make_callbacks(const Request& request) {
+  Callbacks made;
+  for (const auto& [name, arguments] : request.callbacks) {
+    try {
+      made.push_back(callbacks::by_name(name, arguments));
+    } catch (Error& error) {
+      error.add_subject("--callback");
+      throw;
+    }
+  }
+  return made;
+}
+
+/// What an interrupted run has left, and how to go on.
+std::string_view way_back(const Request& request) {
+  const bool backed_up = std::ranges::count(request.callbacks, "BackupAndRestore", &CallbackRequest::name) > 0;
+  return backed_up
+             ? "the same command resumes from the backup"
+             : "the model was not saved. With --callback BackupAndRestore:backup_dir=FOLDER, a run can be resumed";
 }
 
 ValidationData open_validation(const Request& request, const Model& model, const Samples& training) {
@@ -78,6 +118,7 @@ void save_table(const std::string& path, const Tensor& values, const std::option
 
 void fit(const Request& request) {
   check_destinations(request, {".keras"});
+  const Callbacks requested = make_callbacks(request);
   const Ref<Model> model = open_model(request);
   compile_by_flags(*model, request);
   const Samples samples =
@@ -85,6 +126,7 @@ void fit(const Request& request) {
   FitOptions options{.batch_size = request.batch_size,
                      .epochs = request.epochs,
                      .verbose = static_cast<int>(request.verbose),
+                     .callbacks = requested,
                      .validation_split = request.validation_split,
                      .validation_data = open_validation(request, *model, samples),
                      .shuffle = !request.no_shuffle,
@@ -101,22 +143,29 @@ void fit(const Request& request) {
   // The mode is a matter of this run: an archive that says "eager" would make Keras slow.
   const auto saved_mode = std::pair(model->run_eagerly, model->jit_compile);
   set_execution(*model, request);
-  const int64_t seed = settle_shuffle_seed(*model, request);
+  settle_shuffle_seed(*model, request);
+  // It lasts until the files are written: a run that has ended has removed its backup, and must not be lost.
+  const Interruption interruption(*model);
+  RunProfile profile(request);
   History history;
   if (samples.streamed) {
-    history = fit_streamed(*model, samples, options, seed);
+    history = fit_streamed(*model, samples, options);
   } else {
     const Batch all = samples.load();
     options.sample_weight = all.sample_weight;
     history = model->fit(all.x, all.y, options);
   }
+  profile.stop();
+  if (history.interrupted) throw Interrupted(Interruption::signal(), way_back(request));
   std::tie(model->run_eagerly, model->jit_compile) = saved_mode;
 
   remember_schema(*model, samples.schema);
-  write_destinations(request, fit_report(history), [&] {
+  const auto save = [&] {
     if (!request.output.empty()) save_model(*model, request.output);
-  });
+  };
+  write_destinations(request, fit_report(history), save, request.plot.empty() ? "" : history_to_svg(history));
   if (!history.logs.empty()) print_results(history.logs.back());
+  profile.write();
 }
 
 void evaluate(const Request& request) {
@@ -127,6 +176,7 @@ void evaluate(const Request& request) {
   const Samples samples =
       open_samples(request.samples, request, *model, remembered_schema(*model, request), Targets::Needed);
   const auto verbose = static_cast<int>(request.verbose);
+  RunProfile profile(request);
   Logs results;
   if (samples.streamed) {
     results = model->evaluate(in_batches(samples.rows(), request.batch_size), {.verbose = verbose});
@@ -135,8 +185,10 @@ void evaluate(const Request& request) {
     results = model->evaluate(
         all.x, all.y, {.batch_size = request.batch_size, .verbose = verbose, .sample_weight = all.sample_weight});
   }
+  profile.stop();
   write_destinations(request, evaluate_report(results), [] {});
   print_results(results);
+  profile.write();
 }
 
 void predict(const Request& request) {
@@ -151,10 +203,12 @@ void predict(const Request& request) {
   const Samples samples =
       open_samples(request.samples, request, *model, remembered_schema(*model, request), Targets::Unused);
   const auto verbose = static_cast<int>(request.verbose);
+  RunProfile profile(request);
   const Tensors outputs =
       (samples.streamed ? model->predict(in_batches(samples.rows(), request.batch_size), {.verbose = verbose})
                         : model->predict(samples.load().x, {.batch_size = request.batch_size, .verbose = verbose}))
           .flatten();
+  profile.stop();
   if (outputs.size() != names.size()) {
     fail("{}: the model gave {} outputs, but has names for {}", request.model, outputs.size(), names.size());
   }
@@ -171,6 +225,7 @@ void predict(const Request& request) {
       data::save_npy(request.output, outputs[0]);
     }
   });
+  profile.write();
 }
 
 }  // namespace cornu::cli
