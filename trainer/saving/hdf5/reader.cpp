@@ -9,7 +9,6 @@
 #include <array>
 
 namespace cornu::saving::hdf5 {
-namespace {
 
 class InputMedium final : public Medium {
  public:
@@ -28,6 +27,8 @@ class InputMedium final : public Medium {
  private:
   io::InputFile input_;
 };
+
+namespace {
 
 /// Only the standard types pass, since the library's conversions trust a type's description.
 DType nearest_dtype(hid_t type) {
