@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 
 namespace cornu::cli {
@@ -138,7 +139,7 @@ void RunProfile::write() const {
 void print_results(const Logs& results) {
   for (size_t i = 0; i < results.size(); ++i) {
     std::string line = results.names()[i] + ":";
-    for (const double value : results.values(i)) line += strformat(" {:.7g}", value);
+    for (const double value : results.values(i)) line += std::isnan(value) ? " nan" : strformat(" {:.7g}", value);
     write_log(LogLevel::Output, line + "\n");
   }
 }

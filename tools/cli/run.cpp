@@ -62,6 +62,30 @@ History fit_streamed(Model& model, const Samples& samples, FitOptions options) {
   return model.fit(ShuffledBatches(model, rows, batch_size), options);
 }
 
+History fit_loaded(Model& model, const Samples& samples, FitOptions options) {
+  const Batch all = samples.load();
+  options.sample_weight = all.sample_weight;
+  return model.fit(all.x, all.y, options);
+}
+
+void write_trained(const Model& model, const Request& request) {
+  const auto save = [&] {
+    if (!request.output.empty()) save_model(model, request.output);
+  };
+  const History& history = model.history();
+  write_destinations(request, fit_report(history), save, request.plot.empty() ? "" : history_to_svg(history));
+}
+
+/// Acts once the callbacks before it have ended the run, and before `fit` removes the backups.
+class AtTrainEnd final : public Callback {
+ public:
+  explicit AtTrainEnd(std::function<void()> action) : action_(std::move(action)) {}
+  void on_train_end(const Logs& /*logs*/) override { action_(); }
+
+ private:
+  std::function<void()> action_;
+};
+
 Callbacks make_callbacks(const Request& request) {
   Callbacks made;
   for (const auto& [name, arguments] : request.callbacks) {
@@ -144,26 +168,18 @@ void fit(const Request& request) {
   const auto saved_mode = std::pair(model->run_eagerly, model->jit_compile);
   set_execution(*model, request);
   settle_shuffle_seed(*model, request);
-  // It lasts until the files are written: a run that has ended has removed its backup, and must not be lost.
   const Interruption interruption(*model);
   RunProfile profile(request);
-  History history;
-  if (samples.streamed) {
-    history = fit_streamed(*model, samples, options);
-  } else {
-    const Batch all = samples.load();
-    options.sample_weight = all.sample_weight;
-    history = model->fit(all.x, all.y, options);
-  }
-  profile.stop();
+  // The backups outlast the writing, so that neither a full disk nor a kill can lose a finished run.
+  options.callbacks.emplace_back(AtTrainEnd([&] {
+    profile.stop();
+    std::tie(model->run_eagerly, model->jit_compile) = saved_mode;
+    remember_schema(*model, samples.schema);
+    write_trained(*model, request);
+  }));
+  const History history =
+      samples.streamed ? fit_streamed(*model, samples, options) : fit_loaded(*model, samples, options);
   if (history.interrupted) throw Interrupted(Interruption::signal(), way_back(request));
-  std::tie(model->run_eagerly, model->jit_compile) = saved_mode;
-
-  remember_schema(*model, samples.schema);
-  const auto save = [&] {
-    if (!request.output.empty()) save_model(*model, request.output);
-  };
-  write_destinations(request, fit_report(history), save, request.plot.empty() ? "" : history_to_svg(history));
   if (!history.logs.empty()) print_results(history.logs.back());
   profile.write();
 }

@@ -35,13 +35,15 @@ struct Curve {
   std::string_view role;
   /// Blue and vermilion, which stay apart for the colour-blind.
   std::string_view colour;
+  /// How far inside the frame its crosses are, so that one curve's don't hide the other's.
+  double inset;
   std::vector<CurvePoint> points = {};
 };
 
 struct Panel {
   std::string metric;
   bool averaged = false;
-  std::array<Curve, 2> curves{{{"training", "#0072b2"}, {"validation", "#d55e00"}}};
+  std::array<Curve, 2> curves{{{"training", "#0072b2", 0}, {"validation", "#d55e00", 11}}};
 };
 
 /// The loss comes first, and then the others in the order of the logs.
@@ -97,7 +99,7 @@ std::string draw_curve(const Curve& curve, const Axis& epochs, const Axis& value
   for (size_t i = 0; i < points.size(); ++i) {
     const double x = across(epochs.place(points[i].epoch));
     if (!finite(i)) {
-      const double y = points[i].value < 0 ? kBottom : kTop;
+      const double y = points[i].value < 0 ? kBottom - curve.inset : kTop + curve.inset;
       marks += strformat(R"(<path class="cross" d="M{:.1f} {}m-4 -4l8 8m0 -8l-8 8"/>)", x, y);
       continue;
     }

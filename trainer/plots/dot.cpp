@@ -65,7 +65,7 @@ class DotWriter {
       for (const Ref<Layer>& layer : model.layers()) draw_layer(*layer);
     }
     return strformat(R"(digraph model {{
-  graph [{}, labelloc=t, fontname=Helvetica, ranksep=0.3, pad=0.2]
+  graph [{}, labelloc=t, fontname=Helvetica, ranksep=0.3, newrank=true, pad=0.2]
   node [shape=box, style="rounded,filled", fillcolor="#dcebf7", color="#555555", fontname=Helvetica, fontsize=12]
   edge [color="#555555", arrowsize=0.7, fontname=Helvetica, fontsize=10]
 {}{}}}
@@ -74,7 +74,7 @@ class DotWriter {
   }
 
  private:
-  /// The line of a node or a cluster. A layer's label waits until it is known whether the layer is shared.
+  /// A line of the text. A layer's label waits until it is known whether the layer is shared.
   struct Line {
     std::string before;
     const Layer* layer = nullptr;
@@ -113,9 +113,13 @@ class DotWriter {
   Terminals draw_layer(const Layer& layer) {
     const size_t call = ++calls_[&layer];
     if (call == 1 && has_known_calls(layer)) {
-      lines_.push_back({strformat("subgraph cluster_{} {{ graph [", lines_.size()), &layer, call,
-                        R"(, style="rounded,dashed", color="#888888", fontsize=12, labeljust=l])"});
+      // Edges would run through a cluster's own label, so its title is a node, beside the first input.
+      const size_t title = node_count_++;
+      lines_.push_back(
+          {strformat(R"(subgraph cluster_{} {{ graph [label="", style="rounded,dashed", color="#888888"])", title)});
+      lines_.push_back({strformat("n{} [", title), &layer, call, R"(, shape=plain, style=""])"});
       Terminals inner = draw_calls(layer);
+      lines_.push_back({strformat("{{ rank=same; n{}; n{} }}", title, inner.input(0))});
       lines_.push_back({"}"});
       return inner;
     }

@@ -31,6 +31,7 @@ std::vector<std::string> edges_of(const Model& model) {
   std::istringstream lines(model_to_dot(model));
   for (std::string line; std::getline(lines, line);) {
     if (line.starts_with("  subgraph")) {
+      std::getline(lines, line);
       clusters.push_back(clusters.back() + between(line, "<b>", "</b>") + "/");
     } else if (line == "  }") {
       clusters.pop_back();
