@@ -37,7 +37,7 @@ SpecTree model_batch_specs(const Model& model, const BenchModelRequest& request,
   }
   if (declared.is_none()) fail("{}: the model doesn't declare its inputs; give --input-shape", request.model);
   return declared.map([&](const TensorSpec& spec) {
-    const TensorSpec batch{spec.shape.with(0, batch_size), spec.dtype};
+    TensorSpec batch{spec.shape.with(0, batch_size), spec.dtype};
     if (batch.shape.is_known()) return batch;
     fail("{}: the model takes {}, which leaves sizes open; give --input-shape", request.model, declared);
   });

@@ -75,6 +75,9 @@ std::vector<SweepRow> sweep_rows() {
 struct Work {
   double flops = 0;
   double bytes = 0;
+
+  /// As speeds.
+  std::string text() const { return strformat("{:.1f} GFLOP/s and {:.1f} GB/s", flops / 1e9, bytes / 1e9); }
 };
 
 /// The speed of the fastest batch of a large product and of a streaming pass, on this backend in its default mode.
@@ -92,6 +95,15 @@ Work measure_limits(int64_t runs) {
   // One batch of the pass may find its memory in the cache, so a whole run counts.
   return {.flops = 2.0 * kSide * kSide * kSide / product.latency().min,
           .bytes = 2 * kBatches * total_bytes(square) / stream.total_time().min};
+}
+
+/// Shares mean little if other work slowed the machine for a part of the sweep.
+void warn_if_unsteady(const Work& before, const Work& after) {
+  constexpr double kMostDrift = 1.25;
+  const auto drifted = [](double a, double b) { return std::max(a, b) > kMostDrift * std::min(a, b); };
+  if (!drifted(before.flops, after.flops) && !drifted(before.bytes, after.bytes)) return;
+  write_log(LogLevel::Warning, strformat("the limits were {} before the sweep and {} after it; is the machine busy?",
+                                         before.text(), after.text()));
 }
 
 double variable_bytes(const Variables& variables) {
@@ -168,9 +180,8 @@ void bench_all_layers(const BenchFlags& flags) {
     all_limits.set(backend_name(),
                    Config::dict({{"flops_per_second", limits.flops}, {"bytes_per_second", limits.bytes}}));
     const std::string columns = strformat("{:>7} {:>6} {:13}", "MFLOP", "MB", "of the limit");
-    write_log(LogLevel::Output,
-              strformat("Limits: {:.1f} GFLOP/s and {:.1f} GB/s\n{:22} | {:>10} {} | {:>10} {}\n", limits.flops / 1e9,
-                        limits.bytes / 1e9, session.setting(), "predict/s", columns, "train/s", columns));
+    write_log(LogLevel::Output, strformat("Limits: {}\n{:22} | {:>10} {} | {:>10} {}\n", limits.text(),
+                                          session.setting(), "predict/s", columns, "train/s", columns));
     std::vector<Laggard> laggards;
     for (const SweepRow& row : sweep_rows()) laggards.push_back(measure_row(session, row, limits));
     std::ranges::sort(laggards, {}, &Laggard::share);
@@ -179,6 +190,7 @@ void bench_all_layers(const BenchFlags& flags) {
       text += strformat("{:5.1f}% {} ({})\n", 100 * share, layer, step);
     }
     write_log(LogLevel::Output, text + "\n");
+    warn_if_unsteady(limits, measure_limits(session.options().runs));
   });
   session.write_report(Config::dict({{"limits", all_limits}}));
 }
