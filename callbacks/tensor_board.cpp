@@ -1,6 +1,7 @@
 #include <cornu/callbacks/support/learning_rate.h>
 #include <cornu/callbacks/tensor_board.h>
 #include <cornu/core/format.h>
+#include <cornu/trainer/compile/outputs.h>
 #include <cornu/trainer/loop/progress_bar.h>
 
 #include <algorithm>
@@ -24,10 +25,13 @@ void write_logs(EventWriter& writer, std::string_view tag_pattern, const Logs& l
 }
 
 void write_histograms(EventWriter& writer, const Layer& model, int64_t step) {
+  std::vector<std::string> paths;
   for (const Variable& weight : model.weights()) {
-    std::string tag = weight.name() + "/histogram";
-    std::ranges::replace(tag, ':', '_');
-    writer.histogram(tag, weight, step);
+    std::string path = weight.name();
+    std::ranges::replace(path, ':', '_');
+    // Two weights of one path would be drawn as one.
+    paths.push_back(unused_name(path, paths));
+    writer.histogram(paths.back() + "/histogram", weight, step);
   }
 }
 
