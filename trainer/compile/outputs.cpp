@@ -27,13 +27,19 @@ Tensors defined_or_not(const std::vector<std::optional<Tensor>>& values) {
 
 }  // namespace
 
-Outputs::Outputs(const TensorTree& y_pred, const std::vector<std::string>& declared)
-    : tree_(y_pred.map([next = size_t{0}](const Tensor&) mutable { return next++; })) {
-  collect_paths(y_pred, "", names_);
-  if (names_.empty()) fail("the model has no outputs to compare with targets");
-  for (size_t i = 0; i < size() && declared.size() == size(); ++i) {
-    if (names_[i].empty()) names_[i] = declared[i];
+std::vector<std::string> leaf_names(const TensorTree& tree, const std::vector<std::string>& declared) {
+  std::vector<std::string> names;
+  collect_paths(tree, "", names);
+  for (size_t i = 0; i < names.size() && declared.size() == names.size(); ++i) {
+    if (names[i].empty()) names[i] = declared[i];
   }
+  return names;
+}
+
+Outputs::Outputs(const TensorTree& y_pred, const std::vector<std::string>& declared)
+    : tree_(y_pred.map([next = size_t{0}](const Tensor&) mutable { return next++; })),
+      names_(leaf_names(y_pred, declared)) {
+  if (names_.empty()) fail("the model has no outputs to compare with targets");
 }
 
 std::string Outputs::describe(size_t output) const {

@@ -9,7 +9,7 @@ namespace cornu {
 /// A model's outputs, numbered in the order of their leaves, and how losses, metrics and targets find theirs.
 class Outputs {
  public:
-  /// A dict's keys name its outputs. Others take their names from `declared`, if that has one for each.
+  /// They are named by `leaf_names`.
   Outputs(const TensorTree& y_pred, const std::vector<std::string>& declared);
 
   size_t size() const { return names_.size(); }
@@ -70,6 +70,10 @@ class Outputs {
   Node tree_;
   std::vector<std::string> names_;
 };
+
+/// For each leaf, its path of keys if a dict holds it, such as "heads/price". Other leaves take their names from
+/// `declared` if that has one for each, and else have an empty name.
+std::vector<std::string> leaf_names(const TensorTree& tree, const std::vector<std::string>& declared);
 
 /// `name`, or if that is taken the first of "name_1", "name_2"... that is not.
 std::string unused_name(const std::string& name, const std::vector<std::string>& taken);

@@ -1,5 +1,6 @@
 #include <cornu/core/format.h>
 #include <cornu/core/ops/op_call.h>
+#include <cornu/trainer/compile/outputs.h>
 #include <cornu/trainer/models/functional.h>
 #include <cornu/trainer/models/layer_graph.h>
 
@@ -109,7 +110,7 @@ std::string Functional::operation_name(size_t operation) const {
 std::vector<std::string> Functional::input_names() const {
   std::vector<std::string> names;
   for (const auto& layer : graph_->input_layers()) names.push_back(layer->name());
-  return names;
+  return inputs().is_dict() ? leaf_names(inputs(), names) : names;
 }
 
 std::vector<std::string> Functional::output_names() const {
@@ -117,7 +118,7 @@ std::vector<std::string> Functional::output_names() const {
   outputs().for_each([&](const Tensor& output) {
     names.push_back(operation_name(graph_->nodes()[graph_->port_of(output).node].operation));
   });
-  return names;
+  return leaf_names(outputs(), names);
 }
 
 TensorTree Functional::call(const TensorTree& inputs, const CallOptions& /*options*/) {

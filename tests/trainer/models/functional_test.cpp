@@ -61,7 +61,7 @@ TEST(Functional, OrdersItsLayersAsKerasDoes) {
                                                               "unused", "z", "y", "short"}));
   EXPECT_EQ(model.graph().operations()[1].nodes.size(), 3);
   EXPECT_EQ(model.weights().size(), 7);
-  EXPECT_EQ(model.output_names(), std::vector<std::string>({"z", "y", "short"}));
+  EXPECT_EQ(model.output_names(), std::vector<std::string>({"first", "second", "third"}));
   EXPECT_NE(model.summary_text().find("shared, right"), std::string::npos) << model.summary_text();
 }
 
@@ -75,6 +75,8 @@ TEST(Functional, BindsInputsByNameAndFitsThem) {
   EXPECT_TRUE(has_values(listed({given["z"], given["a"]}), {12}));
 
   Functional keyed({{"p", z}, {"q", a}}, {{"sum", listed.outputs()}, {"copy", z}});
+  EXPECT_EQ(listed.input_names(), std::vector<std::string>({"z", "a"}));
+  EXPECT_EQ(keyed.input_names(), std::vector<std::string>({"p", "q"}));
   const TensorTree outputs = keyed({{"q", given["a"]}, {"p", given["z"]}});
   EXPECT_TRUE(has_values(outputs["sum"], {12}));
   EXPECT_TRUE(has_values(outputs["copy"], {1}));
@@ -150,6 +152,29 @@ TEST_P(FunctionalInEachMode, RunsNestedModelsOpsAndSlices) {
   EXPECT_EQ(model.weights().size(), 2);
   EXPECT_TRUE(has_values(run(model, Tensor({1.F, 2.F}, {1, 2})), {8, 26}));
   EXPECT_TRUE(has_values(run(model, Tensor({1.F, 2.F, 3.F}, {1, 3})), {12, 53}));
+}
+
+TEST_P(FunctionalInEachMode, NamesItsOutputsByKeyOrElseByLayer) {
+  const Tensor x = Input({1});
+  // The layers' names, the keys and the positions all sort differently.
+  const Tensor once = times(1, "z")(x);
+  const Tensor thrice = times(3, "a")(x);
+  const auto check = [&](const TensorTree& outputs, const std::string& first, const std::string& second) {
+    Functional model(x, outputs);
+    model.compile({.loss = {{second, "mae"}, {first, "mse"}},
+                   .loss_weights = {{second, 10}, {first, 0.5}},
+                   .metrics = {{second, {"mse"}}}});
+    const std::vector<std::string> announced = model.metrics_names();
+    const Logs logs = model.test_on_batch(column({2}), {{first, column({0})}, {second, column({1})}});
+    EXPECT_EQ(logs.names(), announced);
+    EXPECT_EQ(logs["loss"], 52);
+    EXPECT_EQ(logs[first + "_loss"], 4);
+    EXPECT_EQ(logs[second + "_loss"], 5);
+    EXPECT_EQ(logs[second + "_mse"], 25);
+  };
+  check({once, thrice}, "z", "a");
+  check({{"grade", once}, {"price", thrice}}, "grade", "price");
+  check({{"a", once}, {"z", thrice}}, "a", "z");
 }
 
 TEST_P(FunctionalInEachMode, CarriesMasks) {
