@@ -5,6 +5,8 @@
 #include <cornu/core/random/random.h>
 #include <cornu/layers/core/dense.h>
 #include <cornu/layers/core/embedding.h>
+#include <cornu/layers/core/masking.h>
+#include <cornu/layers/merging/merge.h>
 #include <cornu/layers/rnn/lstm.h>
 #include <cornu/tools/benchmarks/workloads.h>
 #include <cornu/trainer/data/arrays.h>
@@ -57,6 +59,33 @@ void save_mixed_graph(const std::string& folder) {
                  folder + "/mixed_graph");
 }
 
+/// Two branches alike but for a mask, read by each kind of layer. Their weights change places if Keras counts the
+/// mask's ops as part of the graph.
+void save_masked_branches(const std::string& folder) {
+  const auto save = [&](const Tensor& input, const Tensor& output, const Tensor& x, std::string_view name) {
+    Functional model(input, output);
+    model.compile({.optimizer = "sgd", .loss = "mse"});
+    train_and_save(model, x, random::normal({kRows, 3}), strformat("{}/masked_{}", folder, name));
+  };
+  const Tensor tokens({1, 2, 0, 3, 0, 0, 2, 2, 1, 1, 0, 3}, {kRows, 3});
+  const Tensor ids = Input({3}, {.dtype = DType::Int32});
+  const Tensor both =
+      layers::Concatenate()({layers::Embedding(4, 2)(ids), layers::Embedding(4, 2, {.mask_zero = true})(ids)});
+  save(ids, layers::LSTM(3)(both), tokens, "embeddings");
+
+  const Tensor inner = Input({3, 2});
+  const std::vector<std::pair<std::string_view, Ref<Layer>>> readers{
+      {"layer", layers::LSTM(3)},
+      {"sequential", Sequential{layers::LSTM(3)}},
+      {"functional", Functional(inner, layers::LSTM(3)(inner))}};
+  for (const auto& [name, reader] : readers) {
+    const Tensor x = Input({3, 1});
+    const Tensor plain = layers::LSTM(3)(layers::Identity()(layers::Dense(2, {.use_bias = false})(x)));
+    const Tensor masked = reader(layers::Masking()(layers::Dense(2, {.use_bias = false})(x)));
+    save(x, plain - masked, ops::cast(ops::expand_dims(tokens, -1), DType::Float32), name);
+  }
+}
+
 void save_all(const std::string& folder) {
   set_random_seed(0);
   for (const benchmarks::Workload& workload : benchmarks::workloads()) {
@@ -67,6 +96,7 @@ void save_all(const std::string& folder) {
   }
   save_dict_outputs(folder);
   save_mixed_graph(folder);
+  save_masked_branches(folder);
 }
 
 }  // namespace

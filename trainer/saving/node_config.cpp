@@ -1,6 +1,7 @@
 #include <cornu/core/format.h>
 #include <cornu/core/ops/op.h>
 #include <cornu/layers/numbers.h>
+#include <cornu/trainer/models/functional.h>
 #include <cornu/trainer/saving/node_config.h>
 #include <cornu/trainer/tree_config.h>
 
@@ -39,6 +40,18 @@ bool is_same_symbol(const Tensor& a, const Tensor& b) {
 bool is_implied(const TensorTree& masks, const TensorTree& inputs) {
   const Tensors given = masks.flatten();
   return given.empty() || std::ranges::equal(given, inputs.flatten(), is_same_symbol, {}, &Tensor::mask);
+}
+
+/// Adds an argument that changes no result, but keeps Keras from recording the mask that rides on a call's input.
+/// It would add that mask's ops to the graph that it loads, which makes the layers above them deeper. That can reorder
+/// layers of one class, and so exchange their weights. It records such a mask for a Functional unless `mask` is set,
+/// and for any other layer only if the call has no named arguments.
+void keep_mask_implicit(const Layer& layer, Config& named) {
+  if (dynamic_cast<const Functional*>(&layer) != nullptr) {
+    named.set("mask", Config::list({Config()}));
+  } else if (named.keys().empty()) {
+    named.set("training", Config());
+  }
 }
 
 /// Sorts a call's arguments, by name, into their places.
@@ -113,6 +126,8 @@ Config write_layer_node(const SymbolicCall& call, TensorWriter write_tensor) {
   Config args = Config::list();
   const size_t positional = options.input_by_name ? 0 : std::min(options.positional + 1, parameters.size());
   for (size_t i = 0; i < positional; ++i) args.push_back(named.take(parameters[i]).value_or(Config()));
+  const bool masked = std::ranges::any_of(inputs.flatten(), [](const Tensor& x) { return x.mask().defined(); });
+  if (masked && named.find("mask") == nullptr) keep_mask_implicit(*layer_call.layer(), named);
   return Config::dict({{"args", args}, {"kwargs", named}});
 }
 

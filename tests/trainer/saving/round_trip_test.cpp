@@ -3,8 +3,10 @@
 #include <cornu/core/ops/ops.h>
 #include <cornu/layers/core/dense.h>
 #include <cornu/layers/core/embedding.h>
+#include <cornu/layers/core/masking.h>
 #include <cornu/layers/normalization/batch_normalization.h>
 #include <cornu/layers/regularization/dropout.h>
+#include <cornu/layers/rnn/lstm.h>
 #include <cornu/trainer/models/functional.h>
 #include <cornu/trainer/models/sequential.h>
 #include <cornu/trainer/optimizers/adam.h>
@@ -69,6 +71,26 @@ TEST(RoundTrip, KeepsAGraphWithSharingOpsAndConstants) {
   Functional model({{"a", a}, {"b", b}},
                    {{"y", nested(picked)}, {"x", nested(b)}, {"op", ops::clip(mixed, 0, INFINITY)[{Slice{}, 0}]}});
   expect_same_model(*reloaded(model), model, {{"a", small_x()}, {"b", random_tensor({8, 4}, 3)}});
+}
+
+// With no named argument here, Keras would put the mask's ops in the graph and give the layers another order.
+// tools/keras_check opens such models in Keras.
+TEST(RoundTrip, MarksEachCallThatAMaskReaches) {
+  const Tensor inner = Input({3, 2});
+  const std::vector<std::pair<Ref<Layer>, Config>> readers{
+      {layers::LSTM(3), Config::dict({{"training", {}}})},
+      {Sequential{layers::LSTM(3)}, Config::dict({{"training", {}}})},
+      {Functional(inner, layers::LSTM(3)(inner)), Config::dict({{"mask", Config::list({Config()})}})}};
+  const auto last_arguments = [](const Functional& model) {
+    return model.get_config()["layers"].items().back()["inbound_nodes"].items().front()["kwargs"];
+  };
+  for (const auto& [reader, arguments] : readers) {
+    const Tensor x = Input({3, 2});
+    EXPECT_EQ(last_arguments(Functional(x, reader(x))), Config::dict());
+    Functional model(x, reader(layers::Masking()(x)));
+    EXPECT_EQ(last_arguments(model), arguments);
+    expect_same_model(*reloaded(model), model, Tensor({1.F, 2.F, 0.F, 0.F, 0.F, 0.F}, {1, 3, 2}));
+  }
 }
 
 TEST(RoundTrip, KeepsALayerThatIsUsedTwiceAsOne) {
