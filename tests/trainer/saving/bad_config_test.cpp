@@ -250,6 +250,10 @@ TEST(Json, ReadsAndWritesAsPythonDoes) {
   }
 }
 
+TEST(Json, RefusesATextOverTheLimit) {
+  EXPECT_TRUE(throws_with([] { saving::parse_json(std::string((size_t{128} << 20) + 1, ' ')); }, {"limit of 128 MiB"}));
+}
+
 TEST(Json, WritesNothingTooDeepToRead) {
   Config deep;
   for (int i = 0; i < 200; ++i) deep = Config::list({deep});

@@ -147,6 +147,24 @@ TEST_F(BadWeights, ThatDeclareMoreThanTheyStore) {
   expect_dataset_refused("only 0 bytes", {.dims = {hsize_t{1} << 30}, .prepare = deflated, .filled = false});
 }
 
+TEST_F(BadWeights, OverALimit) {
+  expect_refused("longer than the limit of 8192 bytes", [](hid_t file) {
+    const Handle made(H5Gcreate2(file, std::string(9000, 'a').c_str(), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+  });
+  expect_refused("over the limit of 256 MiB", [](hid_t file) {
+    const hsize_t size = hsize_t{1} << 28;
+    const auto one_chunk = [&](hid_t properties) {
+      must(H5Pset_chunk(properties, 1, &size));
+      must(H5Pset_deflate(properties, 6));
+    };
+    create_bias(file, {.dims = {size}, .prepare = one_chunk, .filled = false});
+    const hsize_t start = 0;
+    const std::string packed(size_t{1} << 21, 'x');
+    const Handle dataset(H5Dopen2(file, kBias, H5P_DEFAULT));
+    must(H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, &start, packed.size(), packed.data()));
+  });
+}
+
 TEST_F(BadWeights, WithADamagedChunk) {
   const auto summed = [](hid_t properties) {
     use_chunks(properties);
