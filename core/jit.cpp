@@ -40,9 +40,9 @@ TensorTree call_jitted(ProgramCache& cache, const JitOptions& options, const Ten
   if (!direct) return attach_masks((*jitted_program(cache, options, arguments, function))(split_masks(arguments)));
 
   // As in a program, a number has a fixed type, and a failure writes no variable.
+  const auto typed = [](const Tensor& leaf) { return leaf.is_literal() ? detached(leaf) : leaf; };
   Transaction transaction;
-  TensorTree results =
-      function(arguments.map([](const Tensor& leaf) { return leaf.is_literal() ? detached(leaf) : leaf; }));
+  TensorTree results = function(arguments.map(typed)).map(typed);
   transaction.commit();
   return results;
 }

@@ -116,8 +116,9 @@ void Program::run(std::span<const Tensor> data, const Batches& batches, std::spa
          state_->output_bytes.size(), data.size(), outputs.size());
   }
   if (batches.steps < 1) fail("expected at least one step, got {}", batches.steps);
-  if (thread_state().writes != nullptr && !state_->variables.empty()) {
-    fail<StateError>("a compiled program uses variables directly, so it can't run inside an eager step or Transaction");
+  if ((thread_state().writes != nullptr || thread_state().trace != nullptr) && !state_->variables.empty()) {
+    fail<StateError>(
+        "a compiled program uses variables directly, so it can't run inside another step or a Transaction");
   }
   for (size_t i = 0; i < data.size(); ++i) check_rows(state_->input_leaves[i], data[i], batches);
   for (size_t i = 0; i < outputs.size(); ++i) {

@@ -35,12 +35,19 @@ void expect_same_specs(std::string_view what, const TensorTree& first, const Ten
   if (specs_of(first) != specs_of(second)) fail("{}, got {} and then {}", what, specs_of(first), specs_of(second));
 }
 
+/// What a traced loop or branch would hand on: a number has a fixed type, and masks and logits stay behind.
+TensorTree bare_values(const TensorTree& tree) {
+  return tree.map([](const Tensor& x) {
+    return (x.is_literal() ? detached(x) : x).with_mask({}).with_logits({}, LogitsOf::Softmax);
+  });
+}
+
 ScanResult scan_eagerly(ScanBody body, const TensorTree& init, const TensorTree& xs, int64_t length, bool reverse) {
   std::vector<Tensors> rows;
   xs.for_each([&](const Tensor& x) {
     rows.push_back(ir::apply(ir::primitive(ir::Op::Split), {&x, 1}, ir::attr::Pieces{0, Ints(length, 1)}));
   });
-  ScanResult state{init, {}};
+  ScanResult state{bare_values(init), {}};
   std::vector<Tensors> stacks;
   for (int64_t step = 0; step < length; ++step) {
     const int64_t at = reverse ? length - 1 - step : step;
@@ -49,7 +56,7 @@ ScanResult scan_eagerly(ScanBody body, const TensorTree& init, const TensorTree&
     }));
     expect_same_specs("scan: expected the carry to keep its form", init, next.carry);
     if (step > 0) expect_same_specs("scan: expected outputs of one form", state.ys, next.ys);
-    state = std::move(next);
+    state = {bare_values(next.carry), std::move(next.ys)};
     const Tensors ys = state.ys.flatten();
     stacks.resize(ys.size(), Tensors(length));
     for (size_t i = 0; i < ys.size(); ++i) stacks[i][at] = prim::reshape(ys[i], with_rows(1, ys[i].shape()));
@@ -65,7 +72,7 @@ ScanResult scan_nothing(ScanBody body, const TensorTree& init, const TensorTree&
   const TensorTree carry = init.map([&](const Tensor& x) { return region.add_parameter(x.spec()); });
   const ScanResult step = body(carry, xs.map([&](const Tensor& x) { return region.add_parameter(row_spec(x)); }));
   expect_same_specs("scan: expected the carry to keep its form", init, step.carry);
-  return {init, step.ys.map([](const Tensor& y) {
+  return {bare_values(init), step.ys.map([](const Tensor& y) {
             return Tensor::adopt(Buffer::allocate(0), {with_rows(0, y.shape()), y.dtype()});
           })};
 }
@@ -197,16 +204,14 @@ ScanResult scan(ScanBody body, const TensorTree& init, const TensorTree& xs, con
   const int64_t length = scan_length(xs, options.length);
   if (length == 0) return scan_nothing(body, init, xs);
   if (is_tracing()) return scan_traced(body, init, xs, length, options.reverse);
-  // A number has a fixed type once it is a carry, as it has in a traced loop.
-  const TensorTree fixed = init.map([](const Tensor& x) { return x.is_literal() ? detached(x) : x; });
-  return scan_eagerly(body, fixed, xs, length, options.reverse);
+  return scan_eagerly(body, init, xs, length, options.reverse);
 }
 
 TensorTree cond(const Tensor& predicate, FunctionRef<TensorTree()> if_true, FunctionRef<TensorTree()> if_false) {
   if (predicate.dtype() != DType::Bool || predicate.numel() != 1) {
     fail("cond: expected one bool as the predicate, got {}", predicate.spec());
   }
-  if (!is_tracing()) return predicate.item<bool>() ? if_true() : if_false();
+  if (!is_tracing()) return bare_values(predicate.item<bool>() ? if_true() : if_false());
   return cond_traced(prim::reshape(predicate, {}), {TracedBranch(if_true), TracedBranch(if_false)});
 }
 

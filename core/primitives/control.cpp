@@ -46,6 +46,66 @@ Specs infer_cond(Operands x, const Attributes& attributes) {
   return results;
 }
 
+using Reached = std::vector<bool>;
+
+Reached reached_operands(const Attributes& attributes, Reached seeded);
+
+/// The parameters that a gradient can reach from the seeded results. The others must get none rather than zeros, which
+/// an infinite slope further back would turn into NaN.
+Reached reached_parameters(const Graph& graph, const Reached& seeded) {
+  Reached reached(graph.value_count());
+  const auto reach = [&](const Values& values, const Reached& which) {
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (which[i] && is_floating(graph.spec(values[i]).dtype)) reached[values[i]] = true;
+    }
+  };
+  const auto marks_of = [&](const Values& values) {
+    Reached marks;
+    for (const Value value : values) marks.push_back(reached[value]);
+    return marks;
+  };
+  reach(graph.results(), seeded);
+  for (size_t i = graph.nodes().size(); i-- > 0;) {
+    const Node& node = graph.nodes()[i];
+    const Primitive& primitive = *node.primitive;
+    const Reached outputs = marks_of(node.outputs);
+    if ((primitive.gradient == nullptr && primitive.decompose == nullptr) || std::ranges::count(outputs, true) == 0)
+      continue;
+    Reached inputs = primitive.fusion == Fusion::Control ? reached_operands(node.attributes, outputs)
+                                                         : Reached(node.inputs.size(), true);
+    if (node.op() == Op::Tie) inputs[0] = false;
+    reach(node.inputs, inputs);
+  }
+  return marks_of(graph.parameters());
+}
+
+/// The same for the operands of a scan or cond.
+Reached reached_operands(const Attributes& attributes, Reached seeded) {
+  if (const auto* cond = std::get_if<attr::Cond>(&attributes)) {
+    const Reached first = reached_parameters(*cond->if_true, seeded);
+    const Reached second = reached_parameters(*cond->if_false, seeded);
+    Reached reached{false};
+    for (size_t i = 0; i < first.size(); ++i) reached.push_back(first[i] || second[i]);
+    return reached;
+  }
+  const auto& scan = settings<attr::Scan>(attributes);
+  Reached reached;
+  for (bool grew = true; grew;) {
+    grew = false;
+    reached = reached_parameters(*scan.body, seeded);
+    for (size_t i = 0; i < scan.carries; ++i) {
+      if (reached[i] && !seeded[i]) seeded[i] = grew = true;
+    }
+  }
+  return reached;
+}
+
+Reached reached_operands(const Backward& b) {
+  Reached seeded;
+  for (const Tensor& gradient : b.gradients) seeded.push_back(gradient.defined());
+  return reached_operands(b.attributes, std::move(seeded));
+}
+
 using Saved = std::unordered_map<Value, Tensor>;
 
 /// Applies a graph's nodes again, less its checks. A node whose results are `saved` is only shown to the tapes.
@@ -93,10 +153,11 @@ Tensors d_scan(const Backward& b) {
   const size_t count = b.inputs.size();
   const auto is_sliced = [&](size_t i) { return i >= scan.carries && i < scan.carries + scan.sliced; };
 
-  std::vector<bool> wanted = b.wanted;
+  const Reached reached = reached_operands(b);
+  std::vector<bool> wanted(count);
   Tensors sums(count);
   for (size_t i = 0; i < count; ++i) {
-    if (i < scan.carries) wanted[i] = is_floating(b.inputs[i].dtype());
+    wanted[i] = i < scan.carries ? reached[i] || b.gradients[i].defined() : reached[i] && b.wanted[i];
     if (wanted[i] && !is_sliced(i))
       sums[i] = or_zeros(i < scan.carries ? b.gradients[i] : Tensor(), b.inputs[i].spec());
   }
@@ -132,18 +193,22 @@ Tensors d_scan(const Backward& b) {
   };
 
   const ops::ScanResult result = ops::scan(step, sparse_list(sums), rows, {scan.length, !scan.reverse});
-  Tensors gradients;
-  for (size_t i = 0; i < count; ++i) gradients.push_back(item_of(is_sliced(i) ? result.ys : result.carry, i));
+  Tensors gradients(count);
+  for (size_t i = 0; i < count; ++i) {
+    if (reached[i]) gradients[i] = item_of(is_sliced(i) ? result.ys : result.carry, i);
+  }
   return gradients;
 }
 
 Tensors d_cond(const Backward& b) {
   const auto& cond = settings<attr::Cond>(b.attributes);
+  std::vector<bool> wanted = reached_operands(b);
+  for (size_t i = 0; i < wanted.size(); ++i) wanted[i] = wanted[i] && b.wanted[i];
   const auto backward = [&](const Graph& branch) {
     Tensors gradients = pull_back([&](std::span<const Tensor> x) { return replay(branch, x.subspan(1), {}); }, b.inputs,
-                                  b.wanted, b.gradients);
+                                  wanted, b.gradients);
     for (size_t i = 0; i < gradients.size(); ++i) {
-      if (b.wanted[i]) gradients[i] = or_zeros(gradients[i], b.inputs[i].spec());
+      if (wanted[i]) gradients[i] = or_zeros(gradients[i], b.inputs[i].spec());
     }
     return sparse_list(gradients);
   };

@@ -30,6 +30,11 @@ TEST_P(JitTest, TracesOnceForEachShapeAndReadsNumbersEachTime) {
   EXPECT_EQ(runs, GetParam().mode == Mode::Eager ? 3 : 2);
 }
 
+TEST_P(JitTest, ANumberLeavesWithAFixedType) {
+  const Tensor two = jit([] { return Tensor(2); })();
+  EXPECT_EQ((two * Tensor::scalar(200, DType::UInt8)).item<int64_t>(), 400);
+}
+
 TEST_P(JitTest, PassesTreesTuplesAndMasks) {
   const auto swap = jit([](const TensorTree& x) { return std::pair(x["b"].leaf(), Tensors{x["a"], x["a"] + 1}); });
   const auto [b, rest] =
@@ -194,6 +199,18 @@ TEST(Program, RunsStepsOverShuffledRows) {
   EXPECT_TRUE(throws_with([&] { program.run(data, {.steps = 3}, outputs); }, {"don't fit in 5 rows"}));
   EXPECT_TRUE(throws_with([&] { program(data[0]); }, {"float32(2,)", "float32(5,)"}));
   EXPECT_EQ(total.value().item(), 43);
+}
+
+TEST(Program, RefusesToUseVariablesWhileAnotherIsTraced) {
+  const Variable count(Tensor(0.0));
+  const Program bump(Mode::Graph, {}, [&](const TensorTree&) {
+    count.assign_add(1);
+    return TensorTree();
+  });
+  for (const Mode mode : {Mode::Eager, Mode::Graph}) {
+    EXPECT_TRUE(throws_with([&] { jit([&] { bump({}); }, {mode})(); }, {"can't run inside"}));
+  }
+  EXPECT_EQ(count.value().item(), 0);
 }
 
 TEST(Transaction, HoldsWritesBackUntilTheOutermostCommits) {

@@ -6,6 +6,8 @@
 
 #include "tests/support/gradient_check.h"
 
+#include <functional>
+
 namespace cornu::testing {
 namespace {
 
@@ -125,6 +127,67 @@ TEST_P(Control, CondKeepsTheOtherBranchOutOfValuesAndGradients) {
   EXPECT_TRUE(results_agree(run(guarded, {number(4), number(3)}), {number(2), number(3)}, 1e-6));
   EXPECT_TRUE(results_agree(run(guarded, {number(-4), number(3)}), {number(-12), number(-4)}, 1e-6));
   for (const double x : {4.0, -4.0}) EXPECT_TRUE(has_derivatives(guarded, {number(x), number(3)}));
+}
+
+TEST_P(Control, WhatTheLossDoesNotUseSendsNoGradient) {
+  // The root's slope at 0 is infinite, so even a gradient of zero would come out of it as NaN.
+  const auto root = [](const Tensor& x) { return ir::apply(ir::Op::Sqrt, {x}); };
+  const std::vector<std::function<Tensor(const Tensor&)>> triples{
+      [&](const Tensor& x) -> Tensor {  // A carry that only keeps a statistic.
+        const auto body = [&](const TensorTree& c, const TensorTree&) {
+          return ScanResult{{add(c[0], x), add(c[1], root(c[0]))}};
+        };
+        return ops::scan(body, {number(0), root(x)}, {}, {.length = 3}).carry[0];
+      },
+      [&](const Tensor& x) -> Tensor {  // Operands that are only compared, or only returned.
+        const Tensor limit = root(x);
+        const auto body = [&](const TensorTree& c, const TensorTree& row) {
+          return ScanResult{prim::select(is_positive(limit), c, add(c, x)), row};
+        };
+        return ops::scan(body, number(0), prim::broadcast(root(x), {3})).carry;
+      },
+      [&](const Tensor& x) -> Tensor {  // A carry that the first step overwrites.
+        const auto body = [&](const TensorTree&, const TensorTree&) { return ScanResult{mul(x, number(3))}; };
+        return ops::scan(body, root(x), {}, {.length = 2}).carry;
+      },
+      [&](const Tensor& x) -> Tensor {  // A branch's other result, inside a loop.
+        const Tensor aside = root(x);
+        const auto body = [&](const TensorTree& c, const TensorTree&) {
+          const auto both = [&] { return TensorTree{add(c, x), aside}; };
+          return ScanResult{ops::cond(is_positive(x), both, both)[0]};
+        };
+        return ops::scan(body, number(0), {}, {.length = 3}).carry;
+      },
+      [&](const Tensor& x) -> Tensor {  // The same outside one.
+        const Tensor aside = root(x);
+        const auto both = [&] { return TensorTree{mul(x, number(3)), aside}; };
+        return ops::cond(is_positive(x), both, both)[0];
+      },
+  };
+  for (size_t i = 0; i < triples.size(); ++i) {
+    const auto slope = [&](Inputs in) { return value_and_grad([&] { return triples[i](in[0]); }, {in[0]}).gradients; };
+    EXPECT_EQ(run(slope, {number(0)})[0].item(), 3) << "function " << i;
+  }
+}
+
+TEST_P(Control, OnlyTypedValuesCrossABoundary) {
+  const auto crossing = [](Inputs in) {
+    const Tensor marked = in[0].with_mask(is_positive(in[0])).with_logits(in[0], LogitsOf::Sigmoid);
+    const auto expect_plain = [](const TensorTree& tree, const char* where) {
+      tree.for_each([&](const Tensor& x) {
+        EXPECT_FALSE(x.is_literal() || x.mask().defined() || x.logits(LogitsOf::Sigmoid).defined()) << where;
+      });
+    };
+    const auto both = [&] { return TensorTree{marked, Tensor(0.1)}; };
+    const auto body = [&](const TensorTree& carry, const TensorTree&) {
+      expect_plain(carry, "into a step");
+      return ScanResult{both()};
+    };
+    for (const int64_t length : {0, 2}) expect_plain(ops::scan(body, both(), {}, {length}).carry, "out of a scan");
+    expect_plain(ops::cond(is_positive(number(1)), both, both), "out of a cond");
+    return Tensors{};
+  };
+  run(crossing, {digits_});
 }
 
 TEST_P(Control, ScanReadsAndWritesVariables) {
