@@ -22,6 +22,7 @@ INSTANTIATE_TEST_SUITE_P(Cpu, ProfileTest,
 Profile profile_of_fit(size_t most_events) {
   Sequential model({layers::Dense(200, {.name = "wi\"de"}), layers::Dense(7, {.name = "head"})}, {.name = "net"});
   model.compile({.optimizer = "adam", .loss = "mse"});
+  model(random_tensor({1, 100}, 3));  // Or fit would build it with one more forward pass.
   Profiler profiler(most_events);
   model.fit(random_tensor({192, 100}, 1), random_tensor({192, 7}, 2), {.batch_size = 64, .verbose = 0});
   return profiler.stop();
