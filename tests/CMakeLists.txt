@@ -38,3 +38,16 @@ if(CORNU_INSTALL AND NOT CORNU_SANITIZE)
     -DCOMPILER=${CMAKE_CXX_COMPILER} -DMODE=$<IF:$<BOOL:${CORNU_WITH_LLVM}>,jit,graph>
     -DWITH_COMMAND=$<TARGET_EXISTS:cornu_command> -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check.cmake)
 endif()
+
+# The README's program, as it stands there.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md)
+file(READ ${PROJECT_SOURCE_DIR}/README.md readme)
+string(REGEX MATCH "```cpp\n([^`]*)```" block "${readme}")
+file(CONFIGURE OUTPUT readme.cpp CONTENT "${CMAKE_MATCH_1}" @ONLY)
+add_executable(readme_program ${CMAKE_CURRENT_BINARY_DIR}/readme.cpp)
+cornu_configure(readme_program)
+target_compile_options(readme_program PRIVATE -O0)
+target_link_libraries(readme_program PRIVATE cornu::cornu)
+add_test(NAME readme COMMAND readme_program)
+set_tests_properties(readme PROPERTIES PASS_REGULAR_EXPRESSION "validation accuracy: (0\\.9|1)"
+  FAIL_REGULAR_EXPRESSION "terminate called" ENVIRONMENT CORNU_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/code-cache)
