@@ -63,14 +63,21 @@ class EagerCache {
     op->executable = backend.compile(std::move(computation), Mode::Graph, threads);
 
     const std::scoped_lock lock(mutex_);
-    if (ops_.size() >= kCapacity) ops_.clear();
+    if (ops_.size() >= kCapacity || arena_bytes_ >= kArenaCapacity) {
+      ops_.clear();
+      arena_bytes_ = 0;
+    }
+    arena_bytes_ += op->executable->stats().arena_bytes;
     ops_.emplace(hash, op);
     return op;
   }
 
  private:
   static constexpr size_t kCapacity = 4096;
+  /// Each op keeps its working memory between runs.
+  static constexpr int64_t kArenaCapacity = int64_t{256} << 20U;
   std::mutex mutex_;
+  int64_t arena_bytes_ = 0;
   std::unordered_multimap<size_t, std::shared_ptr<const EagerOp>> ops_;
 };
 

@@ -206,7 +206,7 @@ TEST(FirstLayers, RefuseBadArgumentsAndInputs) {
       {[] { Dense(1)({counting({1, 1}), counting({1, 1})}); }, {"expected one tensor"}},
       {[] { Conv2D(1, {3, 3, 3}); }, {"Conv2D: kernel_size must be a number or a list of 2"}},
       {[] { Conv2D(1, 3, {.strides = {1, 0}}); }, {"Conv2D: strides must be positive"}},
-      {[] { Conv2D(1, 3, {.padding = "causal"}); }, {"Conv2D: padding must be \"valid\" or \"same\""}},
+      {[] { Conv2D(1, 3, {.padding = "causal"}); }, {R"(Conv2D: padding must be "valid" or "same")"}},
       {[] { Conv1D(1, 3, {.padding = ", "}); }, {"Conv1D: padding must be"}},
       {[] { Conv2D(1, 3, {.strides = 2, .dilation_rate = 2}); }, {"can't both be above 1"}},
       {[] { Conv2D(3, 3, {.groups = 2}); }, {"multiple of groups"}},

@@ -139,7 +139,7 @@ TEST(Layer, FailedBuildLeavesNothing) {
   EXPECT_FALSE(layer.built() || inner->built());
   EXPECT_TRUE(layer.weights().empty() && layer.children().empty() && inner->weights().empty());
   layer(ops::ones({1, 3}));
-  EXPECT_EQ(layer.count_params(), 1 + 3 * 2 + 2);
+  EXPECT_EQ(layer.count_params(), 1 + (3 * 2) + 2);
 }
 
 TEST(Layer, InnerLayersInheritTraining) {

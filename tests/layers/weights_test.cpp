@@ -134,7 +134,7 @@ TEST(Activations, FollowTheirFormulas) {
   };
   for (const auto& [name, formula] : cases) {
     std::vector<double> expected(points.size());
-    std::transform(points.begin(), points.end(), expected.begin(), formula);
+    std::ranges::transform(points, expected.begin(), formula);
     EXPECT_TRUE(has_values(ActivationFunction(name)(Tensor(points, {5})), expected, 1e-7)) << name;
   }
 }

@@ -11,7 +11,7 @@ namespace cornu::testing {
 inline Tensor wave(const Shape& shape, double phase = 0) {
   std::vector<float> values(static_cast<size_t>(shape.numel()));
   for (size_t i = 0; i < values.size(); ++i)
-    values[i] = static_cast<float>(std::sin(phase + 0.7 * static_cast<double>(i)));
+    values[i] = static_cast<float>(std::sin(phase + (0.7 * static_cast<double>(i))));
   return {values, shape};
 }
 

@@ -30,7 +30,7 @@ TEST(OpErrors, StartWithTheOpAndNameTheCause) {
       {[] { subtract(m > 0, m > 0); }, "subtract", "subtract: expected numbers, got bool"},
       {[] { conv(image, symbol({kUnknown, 2, 3, 4})); }, "conv", "kernel's shape must be known"},
       {[] { power(ones({1}, DType::Int32), -1); }, "power", "negative power -1"},
-      {[] { static_cast<void>(m & m); }, "operator &", "expected bools"},
+      {[] { static_cast<void>(m & ones({1})); }, "operator &", "expected bools"},
       {[] { check(symbol({2}) > 0, 1, "no"); }, "check", "inside a layer"},
       {[] { sum(m, 2); }, "sum", "axis 2"},
       {[] { mean(m, {1, -1}); }, "mean", "axis 1 is repeated"},

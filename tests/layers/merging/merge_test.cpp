@@ -13,14 +13,15 @@ std::vector<LayerCase> merge_cases() {
   const Tensor c = floats({2, 2, 1}, {0, 2, 1, 6});
   const Tensor masked_a = a.with_mask(bits({2, 2}, "1100"));
   const Tensor masked_b = b.with_mask(bits({2, 2}, "1010"));
-  const auto row = [](std::string name, auto make, TensorTree inputs, std::vector<double> expected,
-                      std::vector<double> mask = {}, const Shape& shape = {2, 2, 1}) {
-    return LayerCase{.name = std::move(name),
+  const auto row = [](const std::string& name, const auto& make, const TensorTree& inputs,
+                      const std::vector<double>& expected, const std::vector<double>& mask = {},
+                      const Shape& shape = {2, 2, 1}) {
+    return LayerCase{.name = name,
                      .make = make,
-                     .inputs = std::move(inputs),
+                     .inputs = inputs,
                      .output_shapes = {shape},
-                     .expected = std::move(expected),
-                     .expected_mask = std::move(mask)};
+                     .expected = expected,
+                     .expected_mask = mask};
   };
   const Tensor u = floats({2, 2}, {3, 4, 1, 0});
   const Tensor v = floats({2, 2}, {4, 3, -2, 2});

@@ -9,9 +9,9 @@ using namespace layers;
 
 std::vector<LayerCase> global_pooling_cases() {
   const auto values = [](const Shape& shape) { return floats(shape, {1, 2, 3, 8, 5, 6, -1, 4}); };
-  const auto row = [](std::string name, auto make, const Tensor& x, const Shape& shape, std::vector<double> expected) {
-    return LayerCase{
-        .name = std::move(name), .make = make, .inputs = x, .output_shapes = {shape}, .expected = std::move(expected)};
+  const auto row = [](const std::string& name, const auto& make, const Tensor& x, const Shape& shape,
+                      const std::vector<double>& expected) {
+    return LayerCase{.name = name, .make = make, .inputs = x, .output_shapes = {shape}, .expected = expected};
   };
   const GlobalPoolingOptions first{.data_format = "channels_first", .keepdims = true};
   LayerCase plain = row("average_1d", maker<GlobalAveragePooling1D>(), values({2, 2, 2}), {2, 2}, {2, 5, 2, 5});
