@@ -1,6 +1,7 @@
 #pragma once
 // All of Cornu's public API.
 
+#include <cornu/callbacks/backup_and_restore.h>
 #include <cornu/callbacks/by_name.h>
 #include <cornu/callbacks/csv_logger.h>
 #include <cornu/callbacks/early_stopping.h>
@@ -8,6 +9,7 @@
 #include <cornu/callbacks/learning_rate_scheduler.h>
 #include <cornu/callbacks/model_checkpoint.h>
 #include <cornu/callbacks/reduce_lr_on_plateau.h>
+#include <cornu/callbacks/simple_checkpoint.h>
 #include <cornu/callbacks/swap_ema_weights.h>
 #include <cornu/callbacks/tensor_board.h>
 #include <cornu/callbacks/terminate_on_nan.h>
@@ -55,6 +57,7 @@
 #include <cornu/trainer/benchmark/result.h>
 #include <cornu/trainer/benchmark/samples.h>
 #include <cornu/trainer/callback.h>
+#include <cornu/trainer/checkpoint/manager.h>
 #include <cornu/trainer/data/arrays.h>
 #include <cornu/trainer/data/csv.h>
 #include <cornu/trainer/data/dataset.h>

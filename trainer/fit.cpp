@@ -1,9 +1,9 @@
-// The loops of fit, evaluate and predict.
+// The calls that run steps: their arguments, and the feeds that those make.
 
 #include <cornu/core/format.h>
-#include <cornu/core/log.h>
 #include <cornu/core/random/seed.h>
-#include <cornu/trainer/loop/step_loop.h>
+#include <cornu/trainer/loop/evaluation.h>
+#include <cornu/trainer/loop/training.h>
 
 #include <algorithm>
 #include <cmath>
@@ -80,160 +80,6 @@ std::unique_ptr<Feed> validation_feed(const FitOptions& options) {
   }
 }
 
-Count steps_in_pass(const Feed& feed, Count steps) { return steps ? steps : feed.size(); }
-
-Logs in_result_order(const Trainer& model, const Logs& logs) {
-  return logs.select(TrainerState::in_metric_order(model, *TrainerState::of(model).compiled, logs.names()));
-}
-
-Logs noted_as_evaluated(const Trainer& model, const Logs& logs) {
-  Logs ordered = in_result_order(model, logs);
-  TrainerState::of(model).compiled->evaluated_names = ordered.names();
-  return ordered;
-}
-
-/// Passes of the test step over one feed, for `evaluate` or for validation.
-class Evaluation {
- public:
-  Evaluation(Trainer& model, Feed& feed, Count steps, const CallbackList& callbacks)
-      : model_(&model),
-        feed_(&feed),
-        steps_(steps),
-        callbacks_(&callbacks),
-        loop_(model, Step::Test, feed, sink_, callbacks) {}
-
-  Logs run(int verbose) {
-    ProgressBar progress(verbose, steps_in_pass(*feed_, steps_));
-    feed_->start(0);
-    model_->stop_evaluating = false;
-    callbacks_->call(&Callback::on_test_begin);
-    model_->reset_metrics();
-    const int64_t taken = loop_.run(steps_, progress);
-    const Logs& logs = sink_.logs();
-    progress.clear();
-    callbacks_->call(&Callback::on_test_end, logs);
-    progress.finish(taken, logs);
-    return noted_as_evaluated(*model_, logs);
-  }
-
- private:
-  Trainer* model_;
-  Feed* feed_;
-  Count steps_;
-  const CallbackList* callbacks_;
-  StepLogs sink_;
-  StepLoop loop_;
-};
-
-/// Keeps the training feed where each epoch should find it.
-class Passes {
- public:
-  Passes(Feed& feed, ShuffleState& state, const FitOptions& options)
-      : feed_(&feed),
-        state_(&state),
-        steps_(options.steps_per_epoch),
-        epochs_to_skip_(options.initial_epoch),
-        first_pass_(options.initial_epoch == 0 ? state.next_pass : state.first_pass),
-        pass_(first_pass_) {
-    // Whole passes are skipped by counting. Within one, and where their length is unknown, batches must be read.
-    if (const Count size = feed.size(); !steps_ || size.value_or(0) > 0) {
-      const int64_t epochs_a_pass = steps_ ? ((size.value_or(1) - 1) / *steps_) + 1 : 1;
-      pass_ += epochs_to_skip_ / epochs_a_pass;
-      epochs_to_skip_ %= epochs_a_pass;
-    }
-  }
-
-  void begin_epoch() {
-    for (; epochs_to_skip_ > 0; --epochs_to_skip_) {
-      start_pass_if_due();
-      feed_->skip(steps_.value_or(0));
-    }
-    start_pass_if_due();
-  }
-
-  void end_epoch() const {
-    state_->first_pass = first_pass_;
-    state_->next_pass = pass_;
-  }
-
- private:
-  void start_pass_if_due() {
-    if (!steps_ || feed_->ended()) feed_->start(pass_++);
-  }
-
-  Feed* feed_;
-  ShuffleState* state_;
-  Count steps_;
-  int64_t epochs_to_skip_;
-  int64_t first_pass_;
-  int64_t pass_;
-};
-
-bool validates_after(int64_t epoch, const ValidationFreq& frequency) {
-  if (frequency.every) return (epoch + 1) % *frequency.every == 0;
-  return std::ranges::find(frequency.epochs, epoch + 1) != frequency.epochs.end();
-}
-
-/// Both logs in one, sorted by name as Keras has them.
-Logs with_validation(Logs logs, const Logs& validation) {
-  for (size_t i = 0; i < validation.size(); ++i) logs.set("val_" + validation.names()[i], validation.values(i));
-  std::vector<std::string> names = logs.names();
-  std::ranges::sort(names);
-  return logs.select(names);
-}
-
-History run_fit(Trainer& model, Feed& feed, Feed* validation_feed, const FitOptions& options) {
-  TrainerState& state = TrainerState::of(model);
-  const Count steps = steps_in_pass(feed, options.steps_per_epoch);
-  const CallbackList callbacks(options.callbacks, model, {options.verbose, options.epochs, steps});
-  StepLogs sink;
-  StepLoop loop(model, state.prepare_training(options.class_weight), feed, sink, callbacks);
-  std::optional<Evaluation> validation;
-  if (validation_feed != nullptr) validation.emplace(model, *validation_feed, options.validation_steps, callbacks);
-
-  History& history = state.history = {};
-  model.stop_training = false;
-  callbacks.call(&Callback::on_train_begin);
-  Passes passes(feed, state.shuffle, options);
-  Logs logs;
-  for (int64_t epoch = options.initial_epoch; epoch < options.epochs; ++epoch) {
-    const Stopwatch watch;
-    if (options.verbose > 0 && options.epochs > 1) {
-      write_log(LogLevel::Progress, strformat("Epoch {}/{}\n", epoch + 1, options.epochs));
-    }
-    model.reset_metrics();
-    callbacks.call(&Callback::on_epoch_begin, epoch);
-    ProgressBar progress(options.verbose, steps);
-    passes.begin_epoch();
-    const int64_t taken = loop.run(options.steps_per_epoch, progress, true);
-    history.steps += taken;
-    if (model.interrupt_training) {
-      model.interrupt_training = false;
-      history.interrupted = true;
-      progress.clear();
-      callbacks.call(&Callback::on_train_interrupted);
-      return history;
-    }
-    passes.end_epoch();
-    logs = sink.logs();
-    if (validation && validates_after(epoch, options.validation_freq)) logs = with_validation(logs, validation->run(0));
-    const double seconds = watch.seconds();
-    progress.clear();
-    callbacks.call(&Callback::on_epoch_end, epoch, logs);
-    history.epoch.push_back(epoch);
-    history.logs.push_back(logs);
-    history.epoch_seconds.push_back(seconds);
-    progress.finish(taken, logs);
-    if (model.stop_training) break;
-  }
-  if (model.optimizer() && history.steps > 0) {
-    model.optimizer()->finalize_variable_values(model.as_layer().trainable_variables());
-  }
-  callbacks.call(&Callback::on_train_end, logs);
-  model.interrupt_training = false;
-  return history;
-}
-
 Logs run_evaluate(Trainer& model, Feed& feed, const EvaluateOptions& options) {
   const CallbackList callbacks(options.callbacks, model, {options.verbose, 1, steps_in_pass(feed, options.steps)});
   return Evaluation(model, feed, options.steps, callbacks).run(options.verbose);
@@ -287,7 +133,7 @@ History Trainer::fit(const TensorTree& x, const TensorTree& y, const FitOptions&
   if (options.shuffle && !state.shuffle.seed) state.shuffle.seed = random::next_seed();
   TensorFeed feed(data, 0, rows, batch_size_for(rows, options.batch_size, options.steps_per_epoch),
                   options.shuffle ? state.shuffle.seed : std::nullopt);
-  return run_fit(*this, feed, validation.get(), options);
+  return run_training(*this, feed, validation.get(), options);
 }
 
 History Trainer::fit(const DataSource& data, const FitOptions& options) {
@@ -297,7 +143,7 @@ History Trainer::fit(const DataSource& data, const FitOptions& options) {
   refuse_with_source(options.validation_split > 0, "validation_split");
   refuse_with_source(!options.sample_weight.is_none(), "sample_weight");
   SourceFeed feed = source_feed(data, options.steps_per_epoch, "steps_per_epoch");
-  return run_fit(*this, feed, validation_feed(options).get(), options);
+  return run_training(*this, feed, validation_feed(options).get(), options);
 }
 
 Logs Trainer::evaluate(const TensorTree& x, const TensorTree& y, const EvaluateOptions& options) {

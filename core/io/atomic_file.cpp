@@ -94,6 +94,8 @@ void write_file(const std::string& path, std::string_view content) {
   file.commit();
 }
 
+bool is_temporary_name(std::string_view name) { return name.starts_with(".cornu-") && name.ends_with(".tmp"); }
+
 void require_writable(const std::string& path) { const AtomicFile trial(path); }
 
 }  // namespace cornu::io

@@ -39,6 +39,9 @@ class AtomicFile {
 /// Writes a whole file through an AtomicFile.
 void write_file(const std::string& path, std::string_view content);
 
+/// Whether a name in a folder is that of an AtomicFile's temporary file, which a killed process leaves behind.
+bool is_temporary_name(std::string_view name);
+
 /// Throws what an AtomicFile for `path` would throw at its start, and changes nothing. Call it before long work.
 void require_writable(const std::string& path);
 

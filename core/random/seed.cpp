@@ -1,5 +1,6 @@
 #include <cornu/core/format.h>
 #include <cornu/core/primitives/build.h>
+#include <cornu/core/random/global_state.h>
 #include <cornu/core/random/seed.h>
 #include <cornu/core/scope.h>
 
@@ -47,8 +48,22 @@ class GlobalSource {
 
   Tensor next_state() {
     const std::scoped_lock lock(mutex_);
-    if (!generator_) generator_.emplace(generator_seed(), "global_seed_generator_state");
-    return generator_->next();
+    return generator().next();
+  }
+
+  GlobalState state() {
+    const std::scoped_lock lock(mutex_);
+    const OutsideTrace outside;
+    const Ints drawn = generator().state().value().to_vector<int64_t>();
+    return {root_, handed_out_, drawn[0], drawn[1]};
+  }
+
+  void set_state(const GlobalState& state) {
+    const std::scoped_lock lock(mutex_);
+    const OutsideTrace outside;
+    root_ = state.root;
+    handed_out_ = state.seeds_given;
+    generator().state().assign(Tensor({state.key, state.draws}, Shape{2}));
   }
 
  private:
@@ -59,6 +74,11 @@ class GlobalSource {
   }
 
   int64_t generator_seed() const { return derive_seed(root_, -1); }
+
+  const SeedGenerator& generator() {
+    if (!generator_) generator_.emplace(generator_seed(), "global_seed_generator_state");
+    return *generator_;
+  }
 
   std::mutex mutex_;
   int64_t root_ = 0;
@@ -87,6 +107,10 @@ Tensor Seed::next() const {
 void set_random_seed(int64_t seed) { GlobalSource::instance().restart(seed); }
 
 int64_t next_seed() { return GlobalSource::instance().next_seed(); }
+
+GlobalState global_state() { return GlobalSource::instance().state(); }
+
+void set_global_state(const GlobalState& state) { GlobalSource::instance().set_state(state); }
 
 int64_t derive_seed(int64_t seed, int64_t part) {
   return static_cast<int64_t>(scrambled(scrambled(seed) + (static_cast<uint64_t>(part) * kGoldenStep)));

@@ -21,6 +21,9 @@ class CallbackList {
     for (const Entry& entry : entries_) (entry.callback.get()->*hook)(args...);
   }
 
+  /// Tells one of the callbacks that `set_state` will follow.
+  static void mark_resumed(Callback& callback) { callback.params_.resumed = true; }
+
   /// Whether some callback may override that hook. A callback is known not to once the hook has been called.
   bool wants_batch_begin(Phase phase) const;
   bool wants_batch_end(Phase phase) const;

@@ -2,6 +2,8 @@
 #include <cornu/core/random/seed.h>
 #include <cornu/trainer/loop/feed.h>
 
+#include <zlib.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -123,11 +125,30 @@ Chunk TensorFeed::next(int64_t most) {
   return chunk;
 }
 
+TensorTree TensorFeed::peek() {
+  const Chunk chunk = next(1);
+  position_ -= chunk.batch_size;
+  return chunk.batch(0);
+}
+
 void SourceFeed::start(int64_t pass) {
   ahead_.reset();
   iterator_.reset();
   iterator_ = source_->iterate(pass);
   if (ended()) fail("the data source has no batches{}", pass > 0 ? strformat(" in pass {}", pass) : "");
+  taken_ = 0;
+  first_rows_ = count_rows(*ahead_);
+}
+
+TensorTree SourceFeed::peek() { return ended() ? TensorTree() : pack(*ahead_); }
+
+std::optional<uint32_t> SourceFeed::fingerprint() const {
+  if (taken_ == 0) return std::nullopt;
+  uLong checksum = 0;
+  for (const Tensor& leaf : leaves_) {
+    if (leaf.numel() > 0) checksum = crc32_z(checksum, leaf.buffer().as<const Bytef>(), leaf.buffer().size());
+  }
+  return static_cast<uint32_t>(checksum);
 }
 
 bool SourceFeed::ended() {
@@ -139,10 +160,11 @@ bool SourceFeed::ended() {
 }
 
 Chunk SourceFeed::next(int64_t /*most*/) {
-  const Batch batch = std::exchange(ahead_, std::nullopt).value();  // NOLINT(bugprone-unchecked-optional-access)
+  const Batch batch = std::exchange(ahead_, std::nullopt).value();
   const int64_t rows = count_rows(batch);
   const TensorTree packed = pack(batch);
   leaves_ = packed.flatten();
+  ++taken_;
   if (SpecTree specs = specs_of(packed); specs != specs_) {
     specs_ = std::move(specs);
     ++layout_;

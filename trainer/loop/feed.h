@@ -43,9 +43,27 @@ class Feed {
   /// From 1 to `most` batches. The pass must not have ended.
   virtual Chunk next(int64_t most) = 0;
 
+  /// The next packed batch, which stays the next. The pass must not have ended.
+  virtual TensorTree peek() = 0;
+  /// The number of batches taken from the present pass.
+  virtual int64_t taken() const = 0;
+  /// The rows in the first batch of the present pass.
+  virtual int64_t batch_size() const = 0;
+  /// The rows in a pass, if they are tensors.
+  virtual std::optional<int64_t> rows() const { return std::nullopt; }
+  /// A checksum of the last batch taken from this pass, if it is not the feed that decides what comes when.
+  virtual std::optional<uint32_t> fingerprint() const { return std::nullopt; }
+  /// Replaces the seed of a feed that shuffles, for the passes to come.
+  virtual void reseed(std::optional<int64_t> /*seed*/) {}
+
   /// Passes over so many batches, or to the end of the pass.
   void skip(int64_t count);
 };
+
+/// The steps that were asked for, or else the batches in a pass, if that is known.
+inline std::optional<int64_t> steps_in_pass(const Feed& feed, std::optional<int64_t> steps) {
+  return steps ? steps : feed.size();
+}
 
 /// A range of the rows of tensors in memory, none of which it copies.
 class TensorFeed final : public Feed {
@@ -58,6 +76,13 @@ class TensorFeed final : public Feed {
   void start(int64_t pass) override;
   bool ended() override { return position_ == rows_; }
   Chunk next(int64_t most) override;
+  TensorTree peek() override;
+  int64_t taken() const override { return (position_ + batch_size_ - 1) / batch_size_; }
+  int64_t batch_size() const override { return batch_size_; }
+  std::optional<int64_t> rows() const override { return rows_; }
+  void reseed(std::optional<int64_t> seed) override {
+    if (seed_) seed_ = seed;
+  }
 
  private:
   Tensors leaves_;
@@ -80,6 +105,10 @@ class SourceFeed final : public Feed {
   void start(int64_t pass) override;
   bool ended() override;
   Chunk next(int64_t most) override;
+  TensorTree peek() override;
+  int64_t taken() const override { return taken_; }
+  int64_t batch_size() const override { return first_rows_; }
+  std::optional<uint32_t> fingerprint() const override;
 
  private:
   const DataSource* source_;
@@ -88,6 +117,8 @@ class SourceFeed final : public Feed {
   Tensors leaves_;
   SpecTree specs_;
   int64_t layout_ = 0;
+  int64_t taken_ = 0;
+  int64_t first_rows_ = 0;
 };
 
 }  // namespace cornu

@@ -52,7 +52,7 @@ std::string ProgressBar::line(int64_t steps, int64_t total, double seconds_shown
     text += " - ";
   }
   text += strformat("{:.0f}s - {}", seconds_shown,
-                    step_time(watch_.seconds() / static_cast<double>(std::max<int64_t>(steps, 1))));
+                    step_time(watch_.seconds() / static_cast<double>(std::max<int64_t>(steps - first_step_, 1))));
   return logs.empty() ? text : text + " - " + to_string(logs);
 }
 
@@ -64,7 +64,8 @@ void ProgressBar::update(int64_t steps, const Logs& logs) {
     return;
   }
   const double steps_left = static_cast<double>(std::max<int64_t>(total_.value_or(0) - steps, 0));
-  const double shown = total_ ? elapsed * steps_left / static_cast<double>(std::max<int64_t>(steps, 1)) : elapsed;
+  const double shown =
+      total_ ? elapsed * steps_left / static_cast<double>(std::max<int64_t>(steps - first_step_, 1)) : elapsed;
   // A line that wrapped could not be wiped.
   const std::string text = line(steps, total_.value_or(0), shown, logs).substr(0, *columns_ - 1);
   write_log(LogLevel::Progress, std::string(kWipeLine) + text);

@@ -29,6 +29,8 @@ class ProgressBar {
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
 
+  /// Says that so many steps were taken before this was made, and so took none of its time.
+  void start_from(int64_t steps) { first_step_ = steps; }
   /// Whether it is time for `update`. Asking is cheap enough for every step.
   bool due() const { return verbose_ == 1 && watch_.seconds() >= next_update_; }
   void update(int64_t steps, const Logs& logs);
@@ -44,6 +46,7 @@ class ProgressBar {
   std::optional<int64_t> total_;
   std::optional<size_t> columns_;
   Stopwatch watch_;
+  int64_t first_step_ = 0;
   double next_update_;
   bool line_open_ = false;
 };

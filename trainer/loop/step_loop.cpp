@@ -33,13 +33,14 @@ StepLoop::StepLoop(Trainer& model, Step step, Feed& feed, Sink& sink, const Call
       sink_(&sink),
       callbacks_(&callbacks) {}
 
-int64_t StepLoop::run(std::optional<int64_t> limit, ProgressBar& progress, bool interruptible) {
+int64_t StepLoop::run(std::optional<int64_t> limit, ProgressBar& progress, const Stretch& stretch) {
   const Phase phase = phase_of(step_);
   const StopFlag& stop = stop_flag(*model_, phase);
   const int64_t most = limit.value_or(std::numeric_limits<int64_t>::max());
-  int64_t taken = 0;
-  while (taken < most && !feed_->ended()) {
-    if (interruptible && model_->interrupt_training) return taken;
+  int64_t taken = stretch.from;
+  while (true) {
+    if (taken >= stretch.until || (stretch.interruptible && model_->interrupt_training && !stop)) return taken;
+    if (taken >= most || feed_->ended()) break;
     const bool begin_hook = callbacks_->wants_batch_begin(phase);
     const bool end_hook = callbacks_->wants_batch_end(phase);
     const int64_t left = most - taken;
@@ -50,10 +51,11 @@ int64_t StepLoop::run(std::optional<int64_t> limit, ProgressBar& progress, bool 
       if (end_hook) sink_->report(*callbacks_, phase, taken - 1);
     } else {
       const Stopwatch watch;
-      const int64_t steps = execute(merged_ > left / execution ? left : merged_ * execution);
+      const int64_t count = std::min(merged_, ((stretch.until - taken - 1) / execution) + 1);
+      const int64_t steps = execute(count > left / execution ? left : count * execution);
       const double growth = std::min(kMergedSeconds / watch.seconds(), kMergedGrowth);
       const auto paced = static_cast<int64_t>(growth * static_cast<double>(steps) / static_cast<double>(execution));
-      // One that the end of the pass cut short says nothing against the present size.
+      // One that the end of the pass or the stretch cut short says nothing against the present size.
       merged_ = std::max(paced, growth >= 1 ? merged_ : 1);
       taken += steps;
     }

@@ -5,7 +5,19 @@
 #include <cornu/trainer/loop/sink.h>
 #include <cornu/trainer/state.h>
 
+#include <limits>
+
 namespace cornu {
+
+/// A part of an epoch.
+struct Stretch {
+  /// The steps that were taken before it.
+  int64_t from = 0;
+  /// It ends with the execution that reaches this many.
+  int64_t until = std::numeric_limits<int64_t>::max();
+  /// Whether `interrupt_training` ends it too.
+  bool interruptible = false;
+};
 
 /// Runs a model's step on a feed's batches, with the batch hooks between. Once warm it allocates nothing.
 /// All that it is given must outlive it.
@@ -13,8 +25,9 @@ class StepLoop {
  public:
   StepLoop(Trainer& model, Step step, Feed& feed, Sink& sink, const CallbackList& callbacks);
 
-  /// Runs until it has taken `limit` steps, the pass ends or the model is told to stop, and returns the steps taken.
-  int64_t run(std::optional<int64_t> limit, ProgressBar& progress, bool interruptible = false);
+  /// Runs until `limit` steps have been taken, the pass or the stretch ends, or the model is told to stop. Returns the
+  /// steps taken by then.
+  int64_t run(std::optional<int64_t> limit, ProgressBar& progress, const Stretch& stretch = {});
 
  private:
   int64_t execute(int64_t steps);
