@@ -130,7 +130,7 @@ TEST_P(WorkloadTest, AStepOnTheCpuAgreesWithTheReference) {
       const double change = distance(expected.weights[i], start[i]);
       // What float32 loses in storing the new weights, which is all there is where a gradient is 0.
       const double rounding = 1e-7 * std::sqrt(static_cast<double>(start[i].numel()));
-      EXPECT_LE(distance(actual.weights[i], expected.weights[i]), 1e-4 * change + rounding)
+      EXPECT_LE(distance(actual.weights[i], expected.weights[i]), (1e-4 * change) + rounding)
           << expected.weights[i].name();
     }
   }

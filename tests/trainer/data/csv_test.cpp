@@ -56,7 +56,7 @@ TEST_F(Csv, EachFormGivesTheCleanResult) {
       {"tabs and decimal commas", replaced(german, ";", "\t")},
       {"bars", replaced(kClean, ",", "|")},
       {"separator line", "sep=;\n" + german},
-      {"quotes", '"' + replaced(replaced(kClean, ",", "\",\""), "\n", "\"\n\"") + '"' + ",\"\",\"\""},
+      {"quotes", '"' + replaced(replaced(kClean, ",", "\",\""), "\n", "\"\n\"") + '"' + R"(,"","")"},
       {"quoted decimal commas", "Größe,cost,kind\n\"1,5\",1200,café\n\"-2,25\",7,tea\n\"0,125\",\"3400,5\",café"},
       {"spaces", replaced(kClean, ",", " , ")},
       {"no-break spaces", replaced(kClean, ",", ",\u00a0")},
@@ -137,7 +137,7 @@ TEST_F(Csv, WhatIsMissingOrAmbiguousGetsALineAndAColumn) {
   const std::vector<std::pair<std::string, Texts>> cases{
       {"", {"empty"}},
       {"a,y\n", {"no rows"}},
-      {"a,b\n1,2\n", {"no column \"y\"", "\"a\", \"b\""}},
+      {"a,b\n1,2\n", {"no column \"y\"", R"("a", "b")"}},
       {"y\n1\n", {"no column is left"}},
       {"a,a,y\n1,2,3\n", {"columns 1 and 2"}},
       {"a,b,y\n1,2,3\n4,,6\n", {"line 3, column 2 (\"b\")", "empty"}},

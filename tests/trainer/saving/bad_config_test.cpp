@@ -1,5 +1,6 @@
 // Archives whose zip or JSON is damaged, unsupported or hostile.
 
+#include <cornu/core/format.h>
 #include <cornu/core/io/atomic_file.h>
 #include <cornu/core/ops/operators.h>
 #include <cornu/layers/core/dense.h>
@@ -151,7 +152,7 @@ TEST_F(BadArchive, WhoseSharingAsksForEndlessWork) {
   std::string object = R"({"class_name": "Flatten", "config": {"name": "l0"}, "shared_object_id": 0})";
   for (int level = 1; level <= 5; ++level) {
     const std::string below = std::to_string(level - 1);
-    const std::string again = R"(, {"config": {"name": "l)" + below + R"("}, "shared_object_id": )" + below + "}";
+    const std::string again = strformat(R"(, {{"config": {{"name": "l{0}"}}, "shared_object_id": {0}}})", below);
     for (int i = 0; i < 1000; ++i) object += again;
     object.insert(0, R"({"class_name": "Sequential", "shared_object_id": )" + std::to_string(level) +
                          R"(, "config": {"name": "l)" + std::to_string(level) + R"(", "layers": [)");
