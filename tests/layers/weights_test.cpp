@@ -9,6 +9,7 @@
 
 #include "tests/support/layer_check.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
