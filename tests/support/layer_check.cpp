@@ -100,6 +100,9 @@ Config saved(const std::string& module, const std::string& class_name, const Con
   return Config::dict({{"module", module}, {"class_name", class_name}, {"config", config}, {"registered_name", {}}});
 }
 
+// Every test program links this, and only those of layers have cases for it.
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(LayerCheck);
+
 TEST_P(LayerCheck, InfersShapes) {
   const LayerCase& test = GetParam();
   const auto symbolic = [&](const Tensor& x) {

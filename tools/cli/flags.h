@@ -75,8 +75,10 @@ class Flags {
         strformat("a whole number from {} {}", least, bounded ? strformat("to {}", most) : "up");
     return value(name, "N", help, expected, [&into, least, most](const std::string& text) {
       const std::optional<int64_t> number = to_number<int64_t>(text);
-      if (number) into = *number;
-      return number && *number >= least && *number <= most;
+      if (!number) return false;
+      const int64_t given = *number;
+      into = given;
+      return given >= least && given <= most;
     });
   }
   CLI::Option* toggle(const std::string& name, bool& into, const std::string& help) const {

@@ -1,5 +1,6 @@
 // Signals a `cornu` child in the middle of `fit`.
 
+#include <cornu/core/format.h>
 #include <cornu/layers/normalization/batch_normalization.h>
 #include <cornu/layers/regularization/dropout.h>
 
@@ -81,7 +82,7 @@ TEST_F(Signals, ARestartEndsAsTheUninterruptedRunDoes) {
     SCOPED_TRACE(flags);
     ASSERT_EQ(run(kLongRun + flags + " --output whole.keras --report whole.json").status, 0);
     std::filesystem::remove(file("t.keras"));
-    const std::string arguments = kLongRun + flags + kWithBackup + " --report t.json";
+    const std::string arguments = strformat("{}{}{} --report t.json", kLongRun, flags, kWithBackup);
     EXPECT_EQ(interrupt(arguments, signal).status, 128 + signal);
     EXPECT_FALSE(std::filesystem::exists(file("t.keras")));
     const Outcome rest = run(arguments);
@@ -97,8 +98,8 @@ TEST_F(Signals, ARestartEndsAsTheUninterruptedRunDoes) {
 TEST_F(Signals, WithoutASeedARestartGoesOnWithTheOneThatWasDrawn) {
   for (const std::string flags : {"--no-stream", "--stream"}) {
     SCOPED_TRACE(flags);
-    EXPECT_EQ(interrupt(kLongRun + flags + kWithBackup, SIGTERM).status, 128 + SIGTERM);
-    ASSERT_EQ(run(kLongRun + flags + kWithBackup).status, 0);
+    EXPECT_EQ(interrupt(strformat("{}{}{}", kLongRun, flags, kWithBackup), SIGTERM).status, 128 + SIGTERM);
+    ASSERT_EQ(run(strformat("{}{}{}", kLongRun, flags, kWithBackup)).status, 0);
     const Ref<Model> start = load_model(file("net.keras"));
     start->set_shuffle_state({.seed = load_model(file("t.keras"))->shuffle_state().seed});
     save_model(*start, file("seeded.keras"));
