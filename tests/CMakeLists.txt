@@ -11,6 +11,9 @@ target_link_libraries(test_support PUBLIC cornu GTest::gtest GTest::gmock)
 
 # Each folder of tests is a program: tests/core/ops is test_core_ops.
 file(GLOB_RECURSE all_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+if(NOT CORNU_CUDA_FOUND)
+  list(FILTER all_tests EXCLUDE REGEX "^(backends/cuda|cuda_standin)/")
+endif()
 foreach(source IN LISTS all_tests)
   cmake_path(GET source PARENT_PATH folder)
   string(MAKE_C_IDENTIFIER test_${folder} target)
