@@ -11,7 +11,10 @@ target_link_libraries(test_support PUBLIC cornu GTest::gtest GTest::gmock)
 
 # Each folder of tests is a program: tests/core/ops is test_core_ops.
 file(GLOB_RECURSE all_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
-if(NOT CORNU_CUDA_FOUND)
+if(CORNU_CUDA_FOUND)
+  add_subdirectory(cuda_standin)
+endif()
+if(NOT TARGET cuda_standin)
   list(FILTER all_tests EXCLUDE REGEX "^(backends/cuda|cuda_standin)/")
 endif()
 foreach(source IN LISTS all_tests)
