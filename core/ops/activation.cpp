@@ -1,6 +1,6 @@
-#include <cornu/core/ops/activation.h>
 #include <cornu/core/ops/composites.h>
 #include <cornu/core/ops/lowering.h>
+#include <cornu/core/ops/ops.h>
 
 #include <numbers>
 
@@ -67,6 +67,57 @@ Tensor lower_log_softmax(const Tensor& x, const Axes& axis) {
   return composite::log_softmax(to_float(x), axis.sorted(x.rank()));
 }
 
+Tensor lower_relu6(const Tensor& x) { return where(x >= 6, 6, relu(x)); }
+
+Tensor lower_general_relu(const Tensor& x, double negative_slope, std::optional<double> max_value, double threshold) {
+  Tensor y = threshold == 0 ? relu(x) : where(x <= threshold, 0, x);
+  if (max_value) y = minimum(threshold < 0 ? relu(y) : y, *max_value);
+  return negative_slope == 0 ? y : y - negative_slope * relu(threshold - x);
+}
+
+Tensor lower_selu(const Tensor& x) {
+  // From Klambauer et al. (2017).
+  constexpr double kAlpha = 1.6732632423543772848;
+  constexpr double kScale = 1.0507009873554804934;
+  return kScale * lower_elu(x, kAlpha);
+}
+
+Tensor lower_celu(const Tensor& x, double alpha) {
+  if (alpha == 0) fail("alpha can't be 0");
+  return where(x > 0, x, alpha * expm1(where(x > 0, 0, x) / alpha));
+}
+
+Tensor lower_hard_sigmoid(const Tensor& x) { return lower_relu6(x + 3.0) / 6; }
+Tensor lower_hard_silu(const Tensor& x) { return x * lower_hard_sigmoid(x); }
+Tensor lower_hard_tanh(const Tensor& x) { return where(x > 1, 1.0, where(x < -1, -1.0, x)); }
+Tensor lower_hard_shrink(const Tensor& x, double threshold) { return where(abs(x) <= threshold, 0.0, x); }
+
+Tensor lower_soft_shrink(const Tensor& x, double threshold) {
+  return where(abs(x) <= threshold, 0, where(x > threshold, x - threshold, x + threshold));
+}
+
+Tensor lower_tanh_shrink(const Tensor& x) { return x - tanh(x); }
+Tensor lower_log_sigmoid(const Tensor& x) { return -lower_softplus(-to_float(x)); }
+Tensor lower_softsign(const Tensor& x) { return x / (abs(x) + 1.0); }
+Tensor lower_sparse_plus(const Tensor& x) { return where(x <= -1, 0, where(x >= 1, x, square(x + 1.0) / 4)); }
+Tensor lower_sparse_sigmoid(const Tensor& x) { return clip(x + 1.0, 0, 2) / 2; }
+Tensor lower_squareplus(const Tensor& x, double b) { return (x + sqrt(square(to_float(x)) + b)) / 2; }
+
+Tensor lower_glu(const Tensor& x, int64_t axis) {
+  if (x.dim(axis) % 2 != 0) fail("axis {} of shape {} must have an even size", axis, x.shape());
+  const Tensors halves = split(x, 2, axis);
+  return halves[0] * sigmoid(halves[1]);
+}
+
+Tensor lower_sparsemax(const Tensor& input, int64_t axis) {
+  const Tensor x = to_float(input);
+  axis = normalize_axis(axis, x.rank());
+  const Tensor descending = -sort(-x, axis);
+  const Tensor running = cumsum(descending, axis);
+  const Tensor in_support = descending > (running - 1) / (positions(x.dim(axis), axis, x.rank()) + 1);
+  return relu(x - (sum(where(in_support, running, 0), axis, true) - 1) / sum(in_support, axis, true));
+}
+
 const UnaryOp kRelu = unary_op({"nn", "Relu", "relu"}, lower_relu);
 const UnaryOp kSigmoid = unary_op({"nn", "Sigmoid", "sigmoid"}, lower_sigmoid);
 const UnaryOp kSoftplus = unary_op({"nn", "Softplus", "softplus"}, lower_softplus);
@@ -77,6 +128,24 @@ const Op kLeakyRelu{{"nn", "LeakyRelu", "leaky_relu"}, {"x", "negative_slope"}, 
 const Op kThreshold{{"nn", "Threshold", "threshold"}, {"x", "threshold", "default_value"}, lower_threshold};
 const Op kSoftmax{{"nn", "Softmax", "softmax"}, {"x", "axis"}, lower_softmax};
 const Op kLogSoftmax{{"nn", "LogSoftmax", "log_softmax"}, {"x", "axis"}, lower_log_softmax};
+const UnaryOp kRelu6 = unary_op({"nn", "Relu6", "relu6"}, lower_relu6);
+const UnaryOp kSelu = unary_op({"nn", "Selu", "selu"}, lower_selu);
+const UnaryOp kHardSigmoid = unary_op({"nn", "HardSigmoid", "hard_sigmoid"}, lower_hard_sigmoid);
+const UnaryOp kHardSilu = unary_op({"nn", "HardSilu", "hard_silu"}, lower_hard_silu);
+const UnaryOp kHardTanh = unary_op({"nn", "HardTanh", "hard_tanh"}, lower_hard_tanh);
+const UnaryOp kLogSigmoid = unary_op({"nn", "LogSigmoid", "log_sigmoid"}, lower_log_sigmoid);
+const UnaryOp kSoftsign = unary_op({"nn", "Softsign", "softsign"}, lower_softsign);
+const UnaryOp kSparsePlus = unary_op({"nn", "SparsePlus", "sparse_plus"}, lower_sparse_plus);
+const UnaryOp kSparseSigmoid = unary_op({"nn", "SparseSigmoid", "sparse_sigmoid"}, lower_sparse_sigmoid);
+const UnaryOp kTanhShrink = unary_op({"nn", "TanhShrink", "tanh_shrink"}, lower_tanh_shrink);
+const Op kCelu{{"nn", "Celu", "celu"}, {"x", "alpha"}, lower_celu};
+const Op kHardShrink{{"nn", "HardShrink", "hard_shrink"}, {"x", "threshold"}, lower_hard_shrink};
+const Op kSoftShrink{{"nn", "SoftShrink", "soft_shrink"}, {"x", "threshold"}, lower_soft_shrink};
+const Op kSquareplus{{"nn", "Squareplus", "squareplus"}, {"x", "b"}, lower_squareplus};
+const Op kGlu{{"nn", "Glu", "glu"}, {"x", "axis"}, lower_glu};
+const Op kSparsemax{{"nn", "Sparsemax", "sparsemax"}, {"x", "axis"}, lower_sparsemax};
+const Op kGeneralRelu{
+    {"activations", "ReLU", "general_relu"}, {"x", "negative_slope", "max_value", "threshold"}, lower_general_relu};
 
 }  // namespace
 
@@ -92,5 +161,24 @@ Tensor threshold(const Tensor& x, double threshold, double default_value) {
 }
 Tensor softmax(const Tensor& x, const Axes& axis) { return kSoftmax(x, axis); }
 Tensor log_softmax(const Tensor& x, const Axes& axis) { return kLogSoftmax(x, axis); }
+Tensor relu6(const Tensor& x) { return kRelu6(x); }
+Tensor selu(const Tensor& x) { return kSelu(x); }
+Tensor hard_sigmoid(const Tensor& x) { return kHardSigmoid(x); }
+Tensor hard_silu(const Tensor& x) { return kHardSilu(x); }
+Tensor hard_tanh(const Tensor& x) { return kHardTanh(x); }
+Tensor log_sigmoid(const Tensor& x) { return kLogSigmoid(x); }
+Tensor softsign(const Tensor& x) { return kSoftsign(x); }
+Tensor sparse_plus(const Tensor& x) { return kSparsePlus(x); }
+Tensor sparse_sigmoid(const Tensor& x) { return kSparseSigmoid(x); }
+Tensor tanh_shrink(const Tensor& x) { return kTanhShrink(x); }
+Tensor celu(const Tensor& x, double alpha) { return kCelu(x, alpha); }
+Tensor hard_shrink(const Tensor& x, double threshold) { return kHardShrink(x, threshold); }
+Tensor soft_shrink(const Tensor& x, double threshold) { return kSoftShrink(x, threshold); }
+Tensor squareplus(const Tensor& x, double b) { return kSquareplus(x, b); }
+Tensor glu(const Tensor& x, int64_t axis) { return kGlu(x, axis); }
+Tensor sparsemax(const Tensor& x, int64_t axis) { return kSparsemax(x, axis); }
+Tensor general_relu(const Tensor& x, double negative_slope, std::optional<double> max_value, double threshold) {
+  return kGeneralRelu(x, negative_slope, max_value, threshold);
+}
 
 }  // namespace cornu::ops

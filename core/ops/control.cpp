@@ -1,5 +1,6 @@
 #include <cornu/core/format.h>
 #include <cornu/core/ops/control.h>
+#include <cornu/core/ops/creation.h>
 #include <cornu/core/primitives/build.h>
 #include <cornu/core/scope.h>
 #include <cornu/core/tensor_impl.h>
@@ -205,6 +206,16 @@ ScanResult scan(ScanBody body, const TensorTree& init, const TensorTree& xs, con
   if (length == 0) return scan_nothing(body, init, xs);
   if (is_tracing()) return scan_traced(body, init, xs, length, options.reverse);
   return scan_eagerly(body, init, xs, length, options.reverse);
+}
+
+TensorTree map(FunctionRef<TensorTree(const TensorTree&)> function, const TensorTree& xs) {
+  return scan([&](const TensorTree& /*carry*/, const TensorTree& x) { return ScanResult{{}, function(x)}; }, {}, xs).ys;
+}
+
+TensorTree fori_loop(int64_t lower, int64_t upper, FunctionRef<TensorTree(const Tensor&, const TensorTree&)> body,
+                     const TensorTree& init_val) {
+  const auto step = [&](const TensorTree& value, const TensorTree& i) { return ScanResult{body(i, value)}; };
+  return scan(step, init_val, arange(lower, upper)).carry;
 }
 
 TensorTree cond(const Tensor& predicate, FunctionRef<TensorTree()> if_true, FunctionRef<TensorTree()> if_false) {

@@ -26,6 +26,13 @@ struct ScanOptions {
 ScanResult scan(FunctionRef<ScanResult(const TensorTree& carry, const TensorTree& x)> body, const TensorTree& init,
                 const TensorTree& xs, const ScanOptions& options = {});
 
+/// `function` of each row of `xs`, stacked, as a scan.
+TensorTree map(FunctionRef<TensorTree(const TensorTree& x)> function, const TensorTree& xs);
+/// Hands a value through `body(i, value)` for each int32 `i` from `lower` up to but without `upper`, as a scan.
+TensorTree fori_loop(int64_t lower, int64_t upper,
+                     FunctionRef<TensorTree(const Tensor& i, const TensorTree& value)> body,
+                     const TensorTree& init_val);
+
 /// Runs one of two functions, as a bool scalar says. Both must return the same structure, shapes and types.
 TensorTree cond(const Tensor& predicate, FunctionRef<TensorTree()> if_true, FunctionRef<TensorTree()> if_false);
 

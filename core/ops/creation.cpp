@@ -1,5 +1,5 @@
-#include <cornu/core/ops/creation.h>
 #include <cornu/core/ops/lowering.h>
+#include <cornu/core/ops/ops.h>
 
 #include <algorithm>
 #include <cmath>
@@ -59,6 +59,14 @@ Tensor lower_one_hot(const Tensor& x, int64_t num_classes, int64_t axis, std::op
   return prim::cast(ir::apply(ir::Op::Equal, {index, prim::cast(classes, type)}), dtype.value_or(DType::Float32));
 }
 
+Tensor lower_multi_hot(const Tensor& inputs, int64_t num_classes, int64_t axis, std::optional<DType> dtype) {
+  const Tensor hits = lower_one_hot(convert(inputs, DType::Int64), num_classes, axis, DType::Bool);
+  return prim::cast(any(hits, inputs.rank() > 1 ? 1 : 0), dtype.value_or(DType::Float32));
+}
+
+Tensor lower_convert(const Tensor& x, std::optional<DType> dtype) { return convert(x, dtype.value_or(x.dtype())); }
+Tensor lower_copy(const Tensor& x) { return convert(x, x.dtype()); }
+
 const Op kFull{{"numpy", "Full", "full"}, {"shape", "fill_value", "dtype"}, lower_full, {.fill = fill_from_shape}};
 const Op kFullLike{
     {"numpy", "FullLike", "full_like"}, {"x", "fill_value", "dtype"}, lower_full_like, {.fill = fill_broadcast}};
@@ -67,6 +75,15 @@ const Op kOnesLike{{"numpy", "OnesLike", "ones_like"}, {"x", "dtype"}, lower_fil
 const Op kOneHot{
     {"nn", "OneHot", "one_hot"}, {"x", "num_classes", "axis", "dtype"}, lower_one_hot, {.fixed = {{"sparse", false}}}};
 const Op kCast{{"core", "Cast", "cast"}, {"x", "dtype"}, convert};
+const Op kMultiHot{{"nn", "MultiHot", "multi_hot"},
+                   {"inputs", "num_classes", "axis", "dtype"},
+                   lower_multi_hot,
+                   {.fixed = {{"sparse", false}}}};
+const Op kConvertToTensor{{"core", "ConvertToTensor", "convert_to_tensor"},
+                          {"x", "dtype"},
+                          lower_convert,
+                          {.fixed = {{.name = "sparse", .harmless = true}, {.name = "ragged", .harmless = true}}}};
+const UnaryOp kCopy = unary_op({"numpy", "Copy", "copy"}, lower_copy);
 
 }  // namespace
 
@@ -93,6 +110,24 @@ Tensor eye(int64_t n, std::optional<int64_t> m, int64_t k, DType dtype) {
   });
 }
 
+Tensor identity(int64_t n, DType dtype) {
+  return named("identity", [&] { return eye(definite({n})[0], n, 0, dtype); });
+}
+
+Tensor tri(int64_t n, std::optional<int64_t> m, int64_t k, DType dtype) {
+  return named("tri", [&] { return tril(prim::full({definite({n, m.value_or(n)}), dtype}, 1), k); });
+}
+
+Tensor linspace(double start, double stop, int64_t num, bool endpoint, DType dtype) {
+  return named("linspace", [&] {
+    if (num < 0) fail("num can't be negative, got {}", num);
+    const Tensor share =
+        cast(prim::iota(num, DType::Int64), DType::Float64) / std::max<int64_t>(endpoint ? num - 1 : num, 1);
+    const Tensor values = where(share < 1, start + share * (stop - start), stop);
+    return cast(is_floating(dtype) ? values : floor(values), dtype);
+  });
+}
+
 Tensor full(const Shape& shape, const Tensor& fill_value, DType dtype) { return kFull(shape, fill_value, dtype); }
 Tensor zeros_like(const Tensor& x, std::optional<DType> dtype) { return kZerosLike(x, dtype); }
 Tensor ones_like(const Tensor& x, std::optional<DType> dtype) { return kOnesLike(x, dtype); }
@@ -103,5 +138,10 @@ Tensor one_hot(const Tensor& x, int64_t num_classes, int64_t axis, DType dtype) 
   return kOneHot(x, num_classes, axis, dtype);
 }
 Tensor cast(const Tensor& x, DType dtype) { return kCast(x, dtype); }
+Tensor copy(const Tensor& x) { return kCopy(x); }
+Tensor convert_to_tensor(const Tensor& x, std::optional<DType> dtype) { return kConvertToTensor(x, dtype); }
+Tensor multi_hot(const Tensor& inputs, int64_t num_classes, int64_t axis, DType dtype) {
+  return kMultiHot(inputs, num_classes, axis, dtype);
+}
 
 }  // namespace cornu::ops

@@ -1,7 +1,8 @@
-#include <cornu/core/ops/elementwise.h>
 #include <cornu/core/ops/lowering.h>
+#include <cornu/core/ops/ops.h>
 
 #include <cmath>
+#include <limits>
 
 namespace cornu::ops {
 namespace {
@@ -150,6 +151,21 @@ Tensor lower_reciprocal(const Tensor& x) { return lower_divide(1, x); }
 
 Tensor lower_ceil(const Tensor& x) { return lower_negative(ir::apply(ir::Op::Floor, {lower_negative(to_float(x))})); }
 
+template <Tensor (*kPick)(const Tensor&, const Tensor&)>
+Tensor lower_ignoring_nan(const Tensor& x1, const Tensor& x2) {
+  return kPick(where(isnan(x1), x2, x1), where(isnan(x2), x1, x2));
+}
+
+Tensor lower_trunc(const Tensor& x) { return is_floating(x.dtype()) ? where(x < 0, ceil(x), floor(x)) : x; }
+
+Tensor lower_nan_to_num(const Tensor& x, double nan, std::optional<double> posinf, std::optional<double> neginf) {
+  if (!is_floating(x.dtype())) return x;
+  const double largest =
+      x.dtype() == DType::Float64 ? std::numeric_limits<double>::max() : std::numeric_limits<float>::max();
+  return where(isnan(x), nan,
+               where(isposinf(x), posinf.value_or(largest), where(isneginf(x), neginf.value_or(-largest), x)));
+}
+
 const BinaryOp kAdd = broadcasting_op({"numpy", "Add", "add"}, lower_arithmetic<ir::Op::Add, ir::Op::Max>);
 const BinaryOp kSubtract = broadcasting_op({"numpy", "Subtract", "subtract"}, lower_arithmetic<ir::Op::Sub>);
 const BinaryOp kMultiply =
@@ -181,6 +197,10 @@ const UnaryOp kTanh = unary_op({"numpy", "Tanh", "tanh"}, lower_on_floats<ir::Op
 const UnaryOp kErf = unary_op({"math", "Erf", "erf"}, lower_on_floats<ir::Op::Erf>);
 const UnaryOp kFloor = unary_op({"numpy", "Floor", "floor"}, lower_on_floats<ir::Op::Floor>);
 const UnaryOp kCeil = unary_op({"numpy", "Ceil", "ceil"}, lower_ceil);
+const UnaryOp kTrunc = unary_op({"numpy", "Trunc", "trunc"}, lower_trunc);
+const BinaryOp kFmax = broadcasting_op({"numpy", "Fmax", "fmax"}, lower_ignoring_nan<maximum>);
+const BinaryOp kFmin = broadcasting_op({"numpy", "Fmin", "fmin"}, lower_ignoring_nan<minimum>);
+const Op kNanToNum{{"numpy", "NanToNum", "nan_to_num"}, {"x", "nan", "posinf", "neginf"}, lower_nan_to_num};
 
 }  // namespace
 
@@ -224,5 +244,11 @@ Tensor floor(const Tensor& x) { return kFloor(x); }
 Tensor ceil(const Tensor& x) { return kCeil(x); }
 Tensor abs(const Tensor& x) { return kAbsolute(x); }
 Tensor round(const Tensor& x, int64_t decimals) { return kRound(x, decimals); }
+Tensor trunc(const Tensor& x) { return kTrunc(x); }
+Tensor fmax(const Tensor& x1, const Tensor& x2) { return kFmax(x1, x2); }
+Tensor fmin(const Tensor& x1, const Tensor& x2) { return kFmin(x1, x2); }
+Tensor nan_to_num(const Tensor& x, double nan, std::optional<double> posinf, std::optional<double> neginf) {
+  return kNanToNum(x, nan, posinf, neginf);
+}
 
 }  // namespace cornu::ops

@@ -3,6 +3,8 @@
 
 #include <cornu/core/tensor.h>
 
+#include <optional>
+
 namespace cornu::ops {
 
 /// x1 + x2.
@@ -27,6 +29,9 @@ Tensor power(const Tensor& x1, const Tensor& x2);
 Tensor maximum(const Tensor& x1, const Tensor& x2);
 /// The smaller of each pair, or NaN if either is.
 Tensor minimum(const Tensor& x1, const Tensor& x2);
+/// The larger and the smaller of each pair, in which NaN gives way to a number.
+Tensor fmax(const Tensor& x1, const Tensor& x2);
+Tensor fmin(const Tensor& x1, const Tensor& x2);
 /// x limited to [x_min, x_max]. An undefined bound is no bound.
 Tensor clip(const Tensor& x, const Tensor& x_min, const Tensor& x_max);
 
@@ -42,6 +47,11 @@ Tensor sign(const Tensor& x);
 Tensor square(const Tensor& x);
 /// The nearest value with so many decimals; halves go to the even neighbour.
 Tensor round(const Tensor& x, int64_t decimals = 0);
+/// x rounded towards zero.
+Tensor trunc(const Tensor& x);
+/// x with numbers in place of NaN and the infinities. Those by default become the extremes of the type.
+Tensor nan_to_num(const Tensor& x, double nan = 0.0, std::optional<double> posinf = std::nullopt,
+                  std::optional<double> neginf = std::nullopt);
 
 // The rest compute in floating point, and take integers as float32.
 

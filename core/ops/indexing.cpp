@@ -131,17 +131,6 @@ std::vector<TensorSpec> infer_get_item(const TensorSpec& x, const Config& values
   return {{Subscript(x.shape, read_config<std::vector<Index>>(values["key"])).result(), x.dtype}};
 }
 
-/// The indices in [0, length), behind a check.
-Tensor checked_indices(std::string_view op, const Tensor& indices, int64_t length) {
-  if (!is_integer(indices.dtype())) fail("indices must be integers, got {}", indices.spec());
-  const Tensor index = convert(indices, promote(indices.dtype(), Tensor(length).dtype()));
-  const Tensor size = whole(length, index);
-  const Tensor ok =
-      both(ir::apply(ir::Op::LessEqual, {whole(-length, index), index}), ir::apply(ir::Op::Less, {index, size}));
-  prim::check(ok, index, strformat("{}: index {{}} is out of range for an axis of size {}", op, length));
-  return prim::select(apply_with(ir::Op::Less, index, 0), prim::add(index, size), index);
-}
-
 Tensor lower_take(const Tensor& tensor, const Tensor& indices, std::optional<int64_t> given) {
   const auto [x, axis] = AlongAxis(tensor, given);
   return gather_axis(x, checked_indices("take", indices, x.dim(axis)), axis);

@@ -1,5 +1,5 @@
-#include <cornu/core/ops/joining.h>
 #include <cornu/core/ops/lowering.h>
+#include <cornu/core/ops/ops.h>
 
 #include <algorithm>
 
@@ -201,6 +201,54 @@ void fill_repeat(std::span<Shape> operands, const Config& values) {
   if (length[0] != 1 && !values["axis"].is_null()) unify(operands[0], values["axis"].as_int(), length, 0);
 }
 
+Tensor lower_append(const Tensor& x1, const Tensor& x2, std::optional<int64_t> axis) {
+  return axis ? lower_concatenate({x1, x2}, *axis) : lower_concatenate({ravel(x1), ravel(x2)}, 0);
+}
+
+void fill_append(std::span<Shape> operands, const Config& values) {
+  if (!values["axis"].is_null()) fill_concatenate(operands, values);
+}
+
+/// The tensors with leading axes of size 1, up to that rank.
+Tensors at_least(Tensors xs, int64_t rank) {
+  for (Tensor& x : xs) {
+    while (x.rank() < rank) x = expand_dims(x, 0);
+  }
+  return xs;
+}
+
+Tensor lower_hstack(const Tensors& xs) {
+  return lower_concatenate(at_least(xs, 1), !xs.empty() && xs[0].rank() > 1 ? 1 : 0);
+}
+Tensor lower_vstack(const Tensors& xs) { return lower_concatenate(at_least(xs, 2), 0); }
+
+void fill_hstack(std::span<Shape> operands, const Config& /*values*/) {
+  if (!operands.empty() && operands[0].rank() > 1) fill_concatenate(operands, Config::dict({{"axis", 1}}));
+}
+
+void fill_vstack(std::span<Shape> operands, const Config& /*values*/) {
+  for (Shape& a : operands) {
+    for (Shape& b : operands) {
+      for (int64_t axis = -1; axis > -std::max<int64_t>(a.rank(), 2); --axis) unify(a, axis, b, axis);
+    }
+  }
+}
+
+Tensors lower_meshgrid(const Tensors& x, const std::string& indexing) {
+  if (indexing != "xy" && indexing != "ij") fail(R"(indexing must be "xy" or "ij", got "{}")", indexing);
+  if (x.size() < 2) fail("needs at least two tensors, got {}", x.size());
+  Ints places = Axes().resolve(std::ssize(x));
+  if (indexing == "xy") std::swap(places[0], places[1]);
+  Ints grid(x.size());
+  for (size_t i = 0; i < x.size(); ++i) grid[places[i]] = x[i].numel();
+  Tensors spread;
+  for (size_t i = 0; i < x.size(); ++i) {
+    spread.push_back(
+        prim::broadcast(prim::reshape(x[i], Shape(Ints(x.size(), 1)).with(places[i], x[i].numel())), grid));
+  }
+  return spread;
+}
+
 const Op kConcatenate{
     {"numpy", "Concatenate", "concatenate"}, {"xs", "axis"}, lower_concatenate, {.fill = fill_concatenate}};
 const Op kStack{{"numpy", "Stack", "stack"}, {"x", "axis"}, lower_stack, {.fill = fill_equal}};
@@ -209,6 +257,10 @@ const Op kUnstack{{"core", "Unstack", "unstack"}, {"x", "num", "axis"}, lower_un
 const Op kPad{{"numpy", "Pad", "pad"}, {"x", "pad_width", "mode", keyword("constant_values")}, lower_pad};
 const Op kTile{{"numpy", "Tile", "tile"}, {"x", "repeats"}, lower_tile};
 const Op kRepeat{{"numpy", "Repeat", "repeat"}, {"x", "repeats", "axis"}, lower_repeat, {.fill = fill_repeat}};
+const Op kAppend{{"numpy", "Append", "append"}, {"x1", "x2", "axis"}, lower_append, {.fill = fill_append}};
+const Op kHstack{{"numpy", "Hstack", "hstack"}, {"xs"}, lower_hstack, {.fill = fill_hstack}};
+const Op kVstack{{"numpy", "Vstack", "vstack"}, {"xs"}, lower_vstack, {.fill = fill_vstack}};
+const Op kMeshgrid{{"numpy", "Meshgrid", "meshgrid"}, {variadic("x"), "indexing"}, lower_meshgrid};
 
 }  // namespace
 
@@ -223,6 +275,10 @@ Tensor pad(const Tensor& x, const PadWidth& pad_width, const std::string& mode, 
 }
 Tensor tile(const Tensor& x, const Sizes& repeats) { return kTile(x, repeats); }
 Tensor repeat(const Tensor& x, const Sizes& repeats, std::optional<int64_t> axis) { return kRepeat(x, repeats, axis); }
+Tensor append(const Tensor& x1, const Tensor& x2, std::optional<int64_t> axis) { return kAppend(x1, x2, axis); }
+Tensor hstack(const Tensors& xs) { return kHstack(xs); }
+Tensor vstack(const Tensors& xs) { return kVstack(xs); }
+Tensors meshgrid(const Tensors& x, const std::string& indexing) { return kMeshgrid(x, indexing); }
 
 }  // namespace ops
 }  // namespace cornu

@@ -10,6 +10,12 @@ namespace cornu::ops {
 Tensor concatenate(const Tensors& xs, int64_t axis = 0);
 /// Tensors of one shape joined along a new axis.
 Tensor stack(const Tensors& x, int64_t axis = 0);
+/// Two tensors joined along an axis; by default both are flattened.
+Tensor append(const Tensor& x1, const Tensor& x2, std::optional<int64_t> axis = std::nullopt);
+/// Tensors joined along axis 1, or along the only one.
+Tensor hstack(const Tensors& xs);
+/// Tensors joined along axis 0. A vector counts as one row.
+Tensor vstack(const Tensors& xs);
 /// x cut into a number of equal pieces, or before each of a list of ascending positions.
 Tensors split(const Tensor& x, const Sizes& indices_or_sections, int64_t axis = 0);
 /// The slices along an axis, without that axis. `num`, if given, must be their number.
@@ -26,5 +32,8 @@ Tensor pad(const Tensor& x, const PadWidth& pad_width, const std::string& mode =
 Tensor tile(const Tensor& x, const Sizes& repeats);
 /// Each element repeated in place along an axis, by default of the flattened tensor. A list has a count for each.
 Tensor repeat(const Tensor& x, const Sizes& repeats, std::optional<int64_t> axis = std::nullopt);
+/// Each vector spread over the grid that all of them span. With "xy" the first two axes are exchanged, and with "ij"
+/// not.
+Tensors meshgrid(const Tensors& x, const std::string& indexing = "xy");
 
 }  // namespace cornu::ops

@@ -1,5 +1,5 @@
-#include <cornu/core/ops/logic.h>
 #include <cornu/core/ops/lowering.h>
+#include <cornu/core/ops/ops.h>
 
 namespace cornu::ops {
 namespace {
@@ -48,6 +48,29 @@ Tensor lower_where(const Tensor& condition, const Tensor& x1, const Tensor& x2) 
 
 Tensor lower_stop_gradient(const Tensor& x) { return ir::apply(ir::Op::StopGradient, {x}); }
 
+Tensor lower_isinf(const Tensor& x) { return ~(is_finite(x) | lower_isnan(x)); }
+Tensor lower_isposinf(const Tensor& x) { return lower_isinf(x) & (x > 0); }
+Tensor lower_isneginf(const Tensor& x) { return lower_isinf(x) & (x < 0); }
+
+Tensor lower_isclose(const Tensor& x1, const Tensor& x2, double rtol, double atol, bool equal_nan) {
+  const DType type = float_type({x1, x2});
+  const Tensor a = convert(x1, type);
+  const Tensor b = convert(x2, type);
+  const Tensor close = equal(a, b) | (is_finite(b) & (abs(a - b) <= atol + rtol * abs(b)));
+  return equal_nan ? close | (lower_isnan(a) & lower_isnan(b)) : close;
+}
+
+Tensor lower_select(const Tensors& condlist, const Tensors& choicelist, const Tensor& default_value) {
+  if (condlist.empty() || condlist.size() != choicelist.size()) {
+    fail("expected one choice for each of one or more conditions, got {} for {}", choicelist.size(), condlist.size());
+  }
+  Tensors all = choicelist;
+  all.push_back(default_value);
+  Tensor chosen = convert(default_value, common_type(all));
+  for (size_t i = condlist.size(); i-- > 0;) chosen = lower_where(condlist[i], choicelist[i], chosen);
+  return chosen;
+}
+
 const BinaryOp kEqual = broadcasting_op({"numpy", "Equal", "equal"}, lower_comparison<ir::Op::Equal>);
 const BinaryOp kNotEqual = broadcasting_op({"numpy", "NotEqual", "not_equal"}, lower_not_equal);
 const BinaryOp kLess = broadcasting_op({"numpy", "Less", "less"}, lower_comparison<ir::Op::Less>);
@@ -63,6 +86,15 @@ const UnaryOp kIsnan = unary_op({"numpy", "Isnan", "isnan"}, lower_isnan);
 const UnaryOp kIsfinite = unary_op({"numpy", "Isfinite", "isfinite"}, is_finite);
 const Op kWhere{{"numpy", "Where", "where"}, {"condition", "x1", "x2"}, lower_where, {.fill = fill_broadcast}};
 const Op kStopGradient{{"core", "StopGradient", "stop_gradient"}, {"variable"}, lower_stop_gradient};
+const UnaryOp kIsinf = unary_op({"numpy", "Isinf", "isinf"}, lower_isinf);
+const UnaryOp kIsposinf = unary_op({"numpy", "Isposinf", "isposinf"}, lower_isposinf);
+const UnaryOp kIsneginf = unary_op({"numpy", "Isneginf", "isneginf"}, lower_isneginf);
+const Op kIsclose{{"numpy", "Isclose", "isclose"},
+                  {"x1", "x2", positional("rtol"), positional("atol"), "equal_nan"},
+                  lower_isclose,
+                  {.fill = fill_broadcast}};
+const Op kSelect{
+    {"numpy", "Select", "select"}, {"condlist", "choicelist", "default"}, lower_select, {.fill = fill_broadcast}};
 
 }  // namespace
 
@@ -87,6 +119,16 @@ void check(const Tensor& ok, const Tensor& value, std::string message) {
     return broadcast_shapes(ok.shape(), value.shape());
   });
   prim::check(prim::broadcast(truth(ok), shape), prim::broadcast(value, shape), std::move(message));
+}
+
+Tensor isinf(const Tensor& x) { return kIsinf(x); }
+Tensor isposinf(const Tensor& x) { return kIsposinf(x); }
+Tensor isneginf(const Tensor& x) { return kIsneginf(x); }
+Tensor isclose(const Tensor& x1, const Tensor& x2, double rtol, double atol, bool equal_nan) {
+  return kIsclose(x1, x2, rtol, atol, equal_nan);
+}
+Tensor select(const Tensors& condlist, const Tensors& choicelist, const Tensor& default_value) {
+  return kSelect(condlist, choicelist, default_value);
 }
 
 }  // namespace cornu::ops

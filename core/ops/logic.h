@@ -33,9 +33,17 @@ Tensor logical_not(const Tensor& x);
 Tensor isnan(const Tensor& x);
 /// Whether x is neither infinite nor NaN.
 Tensor isfinite(const Tensor& x);
+/// Whether x is infinite: of either sign, positive, and negative.
+Tensor isinf(const Tensor& x);
+Tensor isposinf(const Tensor& x);
+Tensor isneginf(const Tensor& x);
+/// Whether |x1 - x2| <= atol + rtol * |x2|. An infinity is close only to itself.
+Tensor isclose(const Tensor& x1, const Tensor& x2, double rtol = 1e-5, double atol = 1e-8, bool equal_nan = false);
 
 /// x1 where the condition is true, and x2 elsewhere.
 Tensor where(const Tensor& condition, const Tensor& x1, const Tensor& x2);
+/// The choice of the first condition that is true, or else `default_value`.
+Tensor select(const Tensors& condlist, const Tensors& choicelist, const Tensor& default_value = 0);
 
 /// The same value, through which no gradient flows.
 Tensor stop_gradient(const Tensor& variable);

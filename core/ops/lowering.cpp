@@ -80,6 +80,22 @@ Tensor move_axis(const Tensor& x, int64_t from, int64_t to) {
   return prim::transpose(x, order);
 }
 
+Tensor checked_indices(std::string_view op, const Tensor& indices, int64_t length) {
+  if (!is_integer(indices.dtype())) fail("indices must be integers, got {}", indices.spec());
+  const Tensor index = convert(indices, promote(indices.dtype(), Tensor(length).dtype()));
+  const Tensor size = whole(length, index);
+  const Tensor ok =
+      both(ir::apply(ir::Op::LessEqual, {whole(-length, index), index}), ir::apply(ir::Op::Less, {index, size}));
+  prim::check(ok, index, strformat("{}: index {{}} is out of range for an axis of size {}", op, length));
+  return prim::select(apply_with(ir::Op::Less, index, 0), prim::add(index, size), index);
+}
+
+Tensor shifted_on(const Tensor& x, int64_t axis, int64_t distance, const Tensor& filler) {
+  const Tensors parts = {prim::broadcast(convert(filler, x.dtype()), x.shape().with(axis, distance)),
+                         prim::slice(x, axis, 0, x.dim(axis) - distance)};
+  return prim::concat(parts, axis);
+}
+
 Tensor gather_axis(const Tensor& x, const Tensor& indices, int64_t axis) {
   Ints dims(x.shape().begin(), x.shape().begin() + axis);
   const Shape after(Ints(x.shape().begin() + axis + 1, x.shape().end()));

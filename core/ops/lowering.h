@@ -48,7 +48,11 @@ Tensor positions(int64_t count, int64_t axis, int64_t rank);
 Tensor diagonal_offsets(int64_t rows, int64_t columns);
 /// x with axis `from` moved to `to`.
 Tensor move_axis(const Tensor& x, int64_t from, int64_t to);
-/// The slices at `indices`, which are in range, along an axis that gives way to their shape.
+/// The indices in [0, length), behind a check that names `op`. A negative one counts from the end.
+Tensor checked_indices(std::string_view op, const Tensor& indices, int64_t length);
+/// x moved on along an axis by no more than its size, with the scalar `filler` in the places that come free.
+Tensor shifted_on(const Tensor& x, int64_t axis, int64_t distance, const Tensor& filler);
+/// The slices at `indices` along an axis that gives way to their shape. An index out of range gives zeros.
 Tensor gather_axis(const Tensor& x, const Tensor& indices, int64_t axis);
 /// An element of each row of x for each entry in the same row of `indices`.
 Tensor gather_rows(const Tensor& x, const Tensor& indices);

@@ -1,7 +1,7 @@
 #include <cornu/core/ops/composites.h>
 #include <cornu/core/ops/elementwise.h>
 #include <cornu/core/ops/lowering.h>
-#include <cornu/core/ops/normalization.h>
+#include <cornu/core/ops/ops.h>
 
 namespace cornu::ops {
 namespace {
@@ -72,6 +72,12 @@ Tensor lower_batch_norm(const Tensor& input, const Tensor& mean, const Tensor& v
   return offset.defined() ? prim::add(y, along(x, axes, "offset", offset)) : y;
 }
 
+Tensor lower_rms_norm(const Tensor& input, const Tensor& scale, const Axes& axis, std::optional<double> epsilon) {
+  const Tensor x = to_float(input.rank() == 0 ? prim::reshape(input, {1}) : input);
+  const Tensor y = x * inverse_root(kept_mean(x * x, axis.sorted(x.rank())) + checked_epsilon(epsilon));
+  return scale.defined() ? y * convert(scale, x.dtype()) : y;
+}
+
 const Op kNormalize{{"nn", "Normalize", "normalize"}, {"x", "axis", "order", "epsilon"}, lower_normalize};
 const Op kLayerNorm{{"nn", "LayerNorm", "layer_normalization"},
                     {"x", "gamma", "beta", "axis", "epsilon"},
@@ -81,6 +87,10 @@ const Op kBatchNorm{{"nn", "BatchNorm", "batch_normalization"},
                     {"x", "mean", "variance", "axis", "offset", "scale", "epsilon"},
                     lower_batch_norm,
                     {.fill = fill_parameters}};
+const Op kRmsNorm{{"nn", "RMSNorm", "rms_normalization"},
+                  {"x", keyword("scale"), "axis", "epsilon"},
+                  lower_rms_norm,
+                  {.fill = fill_broadcast}};
 
 }  // namespace
 
@@ -109,6 +119,10 @@ BatchNormalized batch_normalization_training(const Tensor& x, int64_t axis, cons
     return BatchNormalized{results[0], prim::reshape(results[1], {x.dim(axis)}),
                            prim::reshape(results[2], {x.dim(axis)})};
   });
+}
+
+Tensor rms_normalization(const Tensor& x, const Tensor& scale, const Axes& axis, std::optional<double> epsilon) {
+  return kRmsNorm(x, scale, axis, epsilon);
 }
 
 }  // namespace cornu::ops

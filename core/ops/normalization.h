@@ -15,7 +15,11 @@ Tensor normalize(const Tensor& x, const Axes& axis = -1, int64_t order = 2,
 Tensor layer_normalization(const Tensor& x, const Tensor& gamma = {}, const Tensor& beta = {}, const Axes& axis = -1,
                            std::optional<double> epsilon = std::nullopt);
 
-/// The same with given statistics, as in inference. All but x are vectors along `axis`.
+/// x / sqrt(mean(x^2) + epsilon) * scale, with the mean taken along the axes. `scale` broadcasts against x.
+Tensor rms_normalization(const Tensor& x, const Tensor& scale = {}, const Axes& axis = -1,
+                         std::optional<double> epsilon = std::nullopt);
+
+/// `layer_normalization` with given statistics, as in inference. All but x are vectors along `axis`.
 Tensor batch_normalization(const Tensor& x, const Tensor& mean, const Tensor& variance, int64_t axis,
                            const Tensor& offset = {}, const Tensor& scale = {}, double epsilon = 1e-3);
 

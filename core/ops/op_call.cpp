@@ -86,7 +86,9 @@ OpRecord::OpRecord(OpName name, std::span<const OpParameter> parameters, std::sp
 
 OpRecord::~OpRecord() = default;
 
-std::string OpRecord::module() const { return strformat("keras.src.ops.{}", name_.module); }
+std::string OpRecord::module() const {
+  return strformat("keras.src.{}.{}", name_.module == "activations" ? "activations" : "ops", name_.module);
+}
 
 Tensors OpRecord::record(std::span<const OpArgument> arguments) const {
   auto call = std::make_shared<const OpCall>(*this, arguments);

@@ -1,6 +1,7 @@
 #pragma once
 // Matrix and tensor products.
 
+#include <cornu/core/ops/axes.h>
 #include <cornu/core/tensor.h>
 
 #include <string>
@@ -9,6 +10,17 @@ namespace cornu::ops {
 
 /// The matrix product over the last two axes, the others broadcast. An operand of rank 1 is a vector.
 Tensor matmul(const Tensor& x1, const Tensor& x2);
+
+/// The sum of products over the last `axes` axes of x1 and as many first ones of x2. The other axes stay, in order.
+Tensor tensordot(const Tensor& x1, const Tensor& x2, int64_t axes = 2);
+/// The same over the listed axes, pair by pair.
+Tensor tensordot(const Tensor& x1, const Tensor& x2, const Axes& axes1, const Axes& axes2);
+/// The same over x1's last axis and x2's last but one, or its only one. A scalar just multiplies.
+Tensor dot(const Tensor& x1, const Tensor& x2);
+/// The same over the last axis of each.
+Tensor inner(const Tensor& x1, const Tensor& x2);
+/// The matrix of each element of x1 times each of x2.
+Tensor outer(const Tensor& x1, const Tensor& x2);
 
 /// A sum of products in Einstein's notation, such as "bij,bjk->bik" or "...i,ij". Operands are multiplied from left to
 /// right.

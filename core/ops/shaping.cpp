@@ -1,5 +1,5 @@
 #include <cornu/core/ops/lowering.h>
-#include <cornu/core/ops/shaping.h>
+#include <cornu/core/ops/ops.h>
 
 #include <algorithm>
 
@@ -97,6 +97,35 @@ Tensor lower_flip(const Tensor& x, const Axes& axis) {
   return axes.empty() ? x : ir::apply(ir::Op::Reverse, {x}, ir::attr::Axes{axes});
 }
 
+Tensor lower_ravel(const Tensor& x) { return prim::reshape(x, {x.numel()}); }
+
+Tensor lower_roll(const Tensor& x, const Sizes& shift, const Axes& axis) {
+  if (axis.is_none()) return prim::reshape(lower_roll(lower_ravel(x), shift, 0), x.shape());
+  const Ints& shifts = shift.values();
+  const Ints& axes = axis.values();
+  if (shifts.empty() || axes.empty() || (shifts.size() != axes.size() && shifts.size() != 1 && axes.size() != 1)) {
+    fail("expected a shift for each axis, got ({}) for ({})", join(shifts), join(axes));
+  }
+  Tensor rolled = x;
+  for (size_t i = 0; i < std::max(shifts.size(), axes.size()); ++i) {
+    const int64_t at = normalize_axis(axes[i % axes.size()], x.rank());
+    const int64_t length = x.dim(at);
+    if (length == 0) continue;
+    const int64_t tail = ((shifts[i % shifts.size()] % length) + length) % length;
+    rolled = prim::concat(
+        Tensors{prim::slice(rolled, at, length - tail, tail), prim::slice(rolled, at, 0, length - tail)}, at);
+  }
+  return rolled;
+}
+
+Tensor lower_rot90(const Tensor& x, int64_t k, const Axes& axes) {
+  if (axes.values().size() != 2) fail("expected two axes, got {}", write_config(axes));
+  const Ints plane = axes.resolve(x.rank());
+  const int64_t turns = ((k % 4) + 4) % 4;
+  if (turns % 2 == 0) return turns == 0 ? x : lower_flip(x, axes);
+  return lower_swapaxes(lower_flip(x, plane[turns == 1 ? 1 : 0]), plane[0], plane[1]);
+}
+
 const Op kReshape{{"numpy", "Reshape", "reshape"}, {"x", "newshape"}, lower_reshape, {.infer = infer_reshape}};
 const Op kTranspose{{"numpy", "Transpose", "transpose"}, {"x", "axes"}, lower_transpose};
 const Op kSwapaxes{{"numpy", "Swapaxes", "swapaxes"}, {"x", "axis1", "axis2"}, lower_swapaxes};
@@ -106,6 +135,9 @@ const Op kSqueeze{{"numpy", "Squeeze", "squeeze"}, {"x", "axis"}, lower_squeeze,
 const Op kBroadcastTo{
     {"numpy", "BroadcastTo", "broadcast_to"}, {"x", "shape"}, lower_broadcast_to, {.fill = fill_from_shape}};
 const Op kFlip{{"numpy", "Flip", "flip"}, {"x", "axis"}, lower_flip};
+const UnaryOp kRavel = unary_op({"numpy", "Ravel", "ravel"}, lower_ravel);
+const Op kRoll{{"numpy", "Roll", "roll"}, {"x", "shift", "axis"}, lower_roll};
+const Op kRot90{{"numpy", "Rot90", "rot90"}, {"array", "k", "axes"}, lower_rot90};
 
 }  // namespace
 
@@ -119,5 +151,8 @@ Tensor expand_dims(const Tensor& x, const Axes& axis) { return kExpandDims(x, ax
 Tensor squeeze(const Tensor& x, const Axes& axis) { return kSqueeze(x, axis); }
 Tensor broadcast_to(const Tensor& x, const Shape& shape) { return kBroadcastTo(x, shape); }
 Tensor flip(const Tensor& x, const Axes& axis) { return kFlip(x, axis); }
+Tensor ravel(const Tensor& x) { return kRavel(x); }
+Tensor roll(const Tensor& x, const Sizes& shift, const Axes& axis) { return kRoll(x, shift, axis); }
+Tensor rot90(const Tensor& array, int64_t k, const Axes& axes) { return kRot90(array, k, axes); }
 
 }  // namespace cornu::ops

@@ -22,5 +22,12 @@ Tensor squeeze(const Tensor& x, const Axes& axis = {});
 Tensor broadcast_to(const Tensor& x, const Shape& shape);
 /// x with the order reversed along these axes.
 Tensor flip(const Tensor& x, const Axes& axis = {});
+/// x as a vector.
+Tensor ravel(const Tensor& x);
+/// x moved on by `shift` places along each axis, by default of the flattened tensor. What leaves one end enters the
+/// other.
+Tensor roll(const Tensor& x, const Sizes& shift, const Axes& axis = {});
+/// x turned `k` times by a right angle, from the first of two axes towards the second.
+Tensor rot90(const Tensor& array, int64_t k = 1, const Axes& axes = {0, 1});
 
 }  // namespace cornu::ops

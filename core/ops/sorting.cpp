@@ -1,5 +1,7 @@
 #include <cornu/core/ops/lowering.h>
-#include <cornu/core/ops/sorting.h>
+#include <cornu/core/ops/ops.h>
+
+#include <bit>
 
 namespace cornu::ops {
 namespace {
@@ -32,11 +34,41 @@ Tensors lower_top_k(const Tensor& x, int64_t k, bool /*sorted*/) {
   return {gather_rows(x, indices), indices};
 }
 
+Tensor lower_in_top_k(const Tensor& targets, const Tensor& predictions, int64_t k) {
+  const Tensor own = take_along_axis(predictions, expand_dims(targets, -1), -1);
+  return sum((predictions > own) | (isnan(own) & ~isnan(predictions)), -1) < k;
+}
+
+void fill_in_top_k(std::span<Shape> operands, const Config& /*values*/) {
+  if (operands.size() != 2) return;
+  for (int64_t axis = 0; axis < operands[0].rank(); ++axis) unify(operands[0], axis, operands[1], axis);
+}
+
+// Finds the count of earlier elements bit by bit, from the highest.
+Tensor lower_searchsorted(const Tensor& sequence, const Tensor& values, const std::string& side) {
+  if (side != "left" && side != "right") fail(R"(side must be "left" or "right", got "{}")", side);
+  if (sequence.rank() != 1) fail("sorted_sequence must be a vector, got shape {}", sequence.shape());
+  const int64_t length = sequence.dim(0);
+  Tensor count = prim::full({values.shape(), promote(DType::Int32, Tensor(add_sizes(length, length)).dtype())}, 0);
+  for (uint64_t bit = std::bit_floor(static_cast<uint64_t>(length)); bit > 0; bit /= 2) {
+    const Tensor more = count + bit;
+    const Tensor last = gather_axis(sequence, minimum(more, length) - 1, 0);
+    const Tensor earlier =
+        side == "left" ? (last < values) | (isnan(values) & ~isnan(last)) : (last <= values) | isnan(values);
+    count = where(earlier & (more <= length), more, count);
+  }
+  return count;
+}
+
 const Op kArgmax{{"numpy", "Argmax", "argmax"}, {"x", "axis", "keepdims"}, lower_arg_extreme<ir::Op::ArgMax>};
 const Op kArgmin{{"numpy", "Argmin", "argmin"}, {"x", "axis", "keepdims"}, lower_arg_extreme<ir::Op::ArgMin>};
 const Op kSort{{"numpy", "Sort", "sort"}, {"x", "axis"}, lower_sort<true>};
 const Op kArgsort{{"numpy", "Argsort", "argsort"}, {"x", "axis"}, lower_sort<false>};
 const Op kTopK{{"math", "TopK", "top_k"}, {"x", "k", "sorted"}, lower_top_k};
+const Op kInTopK{
+    {"math", "InTopK", "in_top_k"}, {"targets", "predictions", "k"}, lower_in_top_k, {.fill = fill_in_top_k}};
+const Op kSearchsorted{
+    {"numpy", "SearchSorted", "searchsorted"}, {"sorted_sequence", "values", "side"}, lower_searchsorted};
 
 }  // namespace
 
@@ -47,6 +79,12 @@ Tensor argsort(const Tensor& x, std::optional<int64_t> axis) { return kArgsort(x
 TopK top_k(const Tensor& x, int64_t k, bool sorted) {
   const Tensors results = kTopK(x, k, sorted);
   return {results[0], results[1]};
+}
+Tensor in_top_k(const Tensor& targets, const Tensor& predictions, int64_t k) {
+  return kInTopK(targets, predictions, k);
+}
+Tensor searchsorted(const Tensor& sorted_sequence, const Tensor& values, const std::string& side) {
+  return kSearchsorted(sorted_sequence, values, side);
 }
 
 }  // namespace cornu::ops

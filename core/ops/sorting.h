@@ -24,5 +24,9 @@ struct TopK {
 
 /// The `k` largest along the last axis, in descending order whatever `sorted` says. NaN counts as the largest.
 TopK top_k(const Tensor& x, int64_t k, bool sorted = true);
+/// Whether fewer than `k` of a row's predictions are above the one for its target class.
+Tensor in_top_k(const Tensor& targets, const Tensor& predictions, int64_t k);
+/// Where each value would go in an ascending vector: on the "left" or the "right" of those that equal it.
+Tensor searchsorted(const Tensor& sorted_sequence, const Tensor& values, const std::string& side = "left");
 
 }  // namespace cornu::ops

@@ -1,68 +1,13 @@
 #include <cornu/core/ops/lowering.h>
 #include <cornu/core/ops/ops.h>
+#include <cornu/core/random/draw.h>
 #include <cornu/core/random/random.h>
 
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 namespace cornu::random {
 namespace {
-
-constexpr int64_t kWordValues = int64_t{1} << 32;
-
-/// One draw: any number of independent 32-bit words for each element of a shape.
-class Draw {
- public:
-  Draw(const Shape& shape, const Seed& seed) {
-    if (!shape.is_known() || shape.numel() > std::numeric_limits<int32_t>::max()) {
-      fail("expected a known shape of fewer than 2^31 elements, got {}", shape);
-    }
-    index_ = prim::reshape(prim::iota(shape.numel()), shape);
-    // Each draw has a 64-bit key of its own: the mixed seed plus the number of the draw.
-    const Tensor state = seed.next();
-    const Tensor key = state[0] + state[1];
-    low_ = ops::cast(key, DType::Int32);
-    high_ = ops::cast(ops::floor_divide(key, kWordValues), DType::Int32);
-  }
-
-  /// The next word, as int32.
-  Tensor word() {
-    const int32_t stream = streams_++;
-    return ir::apply(ir::Op::Threefry, {low_, stream == 0 ? high_ : high_ + stream, index_});
-  }
-
-  /// Floats in [0, 1).
-  Tensor unit(DType dtype) {
-    Tensor u = ops::cast(word(), dtype) * 0x1p-32 + 0.5;
-    if (dtype == DType::Float64) u = u + (ops::cast(word(), dtype) * 0x1p-64 + 0x1p-33);
-    // The largest words round up to 1.
-    return ops::minimum(u, dtype == DType::Float64 ? 1 - 0x1p-53 : 1 - 0x1p-24);
-  }
-
- private:
-  Tensor index_;
-  Tensor low_;
-  Tensor high_;
-  int32_t streams_ = 0;
-};
-
-/// A distribution's parameter, in the float type of the result.
-Tensor parameter(std::string_view name, const Tensor& value, const Shape& shape, DType dtype) {
-  if (!is_floating(dtype)) fail("dtype must be a floating-point type, got {}", dtype);
-  ops::require_broadcast(name, value.shape(), shape);
-  return ops::convert(value, dtype);
-}
-
-/// Checks that `low <= high`: at once for numbers, and when the step runs for tensors. "{}" in `message` is `shown`.
-void require_order(std::string_view op, const Tensor& low, const Tensor& high, const Tensor& shown,
-                   std::string_view message) {
-  if (!low.is_literal() || !high.is_literal()) {
-    ops::check(low <= high, shown, strformat("{}: {}", op, message));
-  } else if (const auto number = ops::literal_to_config; !(number(low).as_real() <= number(high).as_real())) {
-    fail("{}: {}", op, strformat(message, number(shown).as_real()));
-  }
-}
 
 /// mean + stddev * z, where `standard` makes z from a draw.
 Tensor located(std::string_view op, const Shape& shape, const Tensor& mean, const Tensor& stddev, DType dtype,
@@ -74,13 +19,6 @@ Tensor located(std::string_view op, const Shape& shape, const Tensor& mean, cons
     Draw draw(shape, seed);
     return standard(draw, dtype) * spread + centre;
   });
-}
-
-// Box and Muller's transform. The radius comes from a float in (0, 1] that is dense near 0, which gives the tails.
-Tensor standard_normal(Draw& draw, DType dtype) {
-  const Tensor u = ops::abs(ops::cast(draw.word(), dtype) + 0.5) * 0x1p-31;
-  const Tensor angle = ops::cast(draw.word(), dtype) * (std::numbers::pi * 0x1p-31);
-  return ops::sqrt(ops::abs(ops::log(u) * 2)) * ops::cos(angle);
 }
 
 // Inverts the distribution function: z = sqrt(2) t, where erf(t) = p, and p is uniform within erf(sqrt(2)) of 0.

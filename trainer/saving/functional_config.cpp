@@ -172,9 +172,11 @@ class GraphReader {
   /// Null for a layer. Ops and layers share names such as Add, so the module decides.
   static const ops::OpRecord* op_of(const Config& object) {
     const Config* module = object.find("module");
-    if (module == nullptr || !module->is_string() || !module->as_string().starts_with("keras.src.ops.")) return nullptr;
+    if (module == nullptr || !module->is_string()) return nullptr;
     const ops::OpRecord* op = ops::find_op(module->as_string(), object["class_name"].as_string());
-    if (op == nullptr) fail("unknown op {} of module {}", object["class_name"], *module);
+    if (op == nullptr && module->as_string().starts_with("keras.src.ops.")) {
+      fail("unknown op {} of module {}", object["class_name"], *module);
+    }
     return op;
   }
 

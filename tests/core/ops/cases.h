@@ -21,10 +21,20 @@ struct OpCase {
 const std::vector<OpCase>& op_cases();
 std::ostream& operator<<(std::ostream& stream, const OpCase& row);
 
+/// A case's call with all axes of one size made empty, so that sizes that must agree still do.
+struct EmptiedCall {
+  int64_t size;
+  Tensors inputs;
+  /// None if Keras refuses the call.
+  std::optional<Tensors> outputs;
+};
+
 /// What Keras computed for a case, and how it saves the op.
 struct KerasRecord {
   Tensors inputs;
   Tensors outputs;
+  /// One for each size that an axis of the inputs has.
+  std::vector<EmptiedCall> emptied;
   /// `module`, `class_name`, `config` and `node`, in which input i is {"input": i}. Null if the call makes no node.
   Config saved;
 };

@@ -3,6 +3,7 @@
 
 #include "tests/core/ops/cases.h"
 
+#include <algorithm>
 #include <fstream>
 #include <sstream>
 
@@ -19,6 +20,23 @@ Tensor recorded_tensor(const Config& described) {
   return Tensor::adopt(buffer, spec);
 }
 
+Tensors recorded_tensors(const Config& list) {
+  Tensors tensors;
+  for (const Config& described : list.items()) tensors.push_back(recorded_tensor(described));
+  return tensors;
+}
+
+EmptiedCall emptied_call(Tensors inputs, const Config& entry) {
+  const int64_t size = entry.items()[0].as_int();
+  for (Tensor& input : inputs) {
+    Ints dims = input.shape().dims();
+    std::ranges::replace(dims, size, 0);
+    if (input.shape() != dims) input = Tensor::adopt(Buffer::allocate(0), {dims, input.dtype()});
+  }
+  const Config& outputs = entry.items()[1];
+  return {size, std::move(inputs), outputs.is_null() ? std::nullopt : std::optional(recorded_tensors(outputs))};
+}
+
 }  // namespace
 
 std::ostream& operator<<(std::ostream& stream, const OpCase& row) { return stream << row.python; }
@@ -30,7 +48,8 @@ KerasRecord keras_record(const OpCase& row) {
   KerasRecord record{.saved = entry["saved"]};
   for (const Config& name : entry["inputs"].items())
     record.inputs.push_back(recorded_tensor(records[name.as_string()]));
-  for (const Config& output : entry["outputs"].items()) record.outputs.push_back(recorded_tensor(output));
+  record.outputs = recorded_tensors(entry["outputs"]);
+  for (const Config& call : entry["emptied"].items()) record.emptied.push_back(emptied_call(record.inputs, call));
   return record;
 }
 

@@ -6,6 +6,7 @@
 #include "tests/support/gradient_check.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <numbers>
@@ -140,6 +141,53 @@ TEST_P(Random, TheGlobalSeedRestartsEvenACompiledFunction) {
   EXPECT_EQ(random::next_seed(), seed);
   set_random_seed(4);
   EXPECT_FALSE(same_bits(draw(), first));
+}
+
+TEST_P(Random, EveryDistributionTakesAnEmptyShape) {
+  using namespace random;
+  const Tensors drawn = jit([](const Tensor& x) {
+    const Shape& shape = x.shape();
+    return Tensors{uniform(shape),       normal(shape, x),        truncated_normal(shape),
+                   randint(shape, 0, 2), bernoulli(shape),        random::gamma(shape, 2),
+                   beta(shape, 1, 2),    binomial(shape, 5, 0.5), categorical(x, 3),
+                   shuffle(x),           shuffle(x, 1),           dropout(x, 0.5)};
+  })(ops::zeros({0, 3}));
+  for (const Tensor& sample : drawn) EXPECT_EQ(sample.shape(), (Shape{0, 3}));
+}
+
+TEST(Distributions, GammaBetaAndBinomialHaveTheirShapesOn_cpu) {
+  const ScopedSetting setting({.mode = Mode::Graph});
+  const Shape shape{kDraws / 10};
+  constexpr DType kType = DType::Float64;
+  EXPECT_TRUE(follows(random::gamma(shape, 0.5, kType, 1), [](double x) { return std::erf(std::sqrt(x)); }));
+  EXPECT_TRUE(follows(random::gamma(shape, 2, kType, 2), [](double x) { return 1 - ((1 + x) * std::exp(-x)); }));
+  EXPECT_TRUE(follows(random::beta(shape, 0.2, 1, kType, 3), [](double x) { return std::pow(x, 0.2); }));
+  EXPECT_TRUE(follows(random::beta(shape, 1, 3, kType, 4), [](double x) { return 1 - std::pow(1 - x, 3); }));
+
+  const Tensor few = random::binomial(shape, 3, 0.25, DType::Int32, 5);
+  const std::array chances = {27.0 / 64, 27.0 / 64, 9.0 / 64, 1.0 / 64};
+  for (size_t k = 0; k < chances.size(); ++k) {
+    EXPECT_NEAR(ops::mean(ops::equal(few, k)).item(), chances[k], std::sqrt(10) * share_margin(chances[k]));
+  }
+  // So many trials are as good as normal, with a mean of np and a variance of np(1 - p).
+  const Tensor many = random::binomial({1000}, Tensor::scalar(1e8, kType), 0.2, kType, 6);
+  EXPECT_TRUE(follows(many, [](double x) { return normal_share((x - 2e7) / 4000); }));
+  EXPECT_TRUE(has_values(random::binomial({2}, 7, Tensor({0.0F, 1.0F}, {2})), {0, 7}));
+}
+
+TEST_P(Random, ChoicesHaveTheirShares) {
+  const Tensor logits = ops::log(Tensor({1.0F, 0.0F, 3.0F, 0.0F, 5.0F, 0.0F}, {2, 3}));
+  const Tensor classes = jit([&] { return random::categorical(logits, kDraws / 10, DType::Int32, 1); })();
+  const Tensor shares = ops::mean(ops::one_hot(classes, 3), 1);
+  EXPECT_TRUE(has_values(shares, {0.25, 0, 0.75, 0, 1, 0}, std::sqrt(10) * share_margin(0.25)));
+  EXPECT_TRUE(has_values(shares[{Slice{}, 1}], {0, 1}, 0));
+
+  const Tensor rows = ops::reshape(ops::arange(2000), {2, 1000});
+  const Tensor shuffled = jit([&] { return random::shuffle(rows, -1, 2); })();
+  EXPECT_TRUE(same_bits(ops::sort(shuffled), rows));
+  EXPECT_TRUE(same_bits(shuffled[0] + 1000, shuffled[1]));
+  // In a random order each element is below the next with a chance of 1/2, and the count's variance is (n + 1) / 12.
+  EXPECT_NEAR(ops::sum(ops::diff(shuffled[0]) > 0).item(), 499.5, 5 * std::sqrt(1001.0 / 12));
 }
 
 TEST(Permutation, EveryOrderIsEquallyLikely) {

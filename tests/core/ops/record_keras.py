@@ -4,6 +4,7 @@ Run it with Keras 3.15: KERAS_BACKEND=jax python record_keras.py
 """
 
 import json
+import logging
 import re
 import zlib
 from pathlib import Path
@@ -14,10 +15,13 @@ import numpy as np  # type: ignore[import-not-found]
 
 FOLDER = Path(__file__).parent
 NAN, INF = float("nan"), float("inf")
+# What an expression may name beside the ops and the inputs.
+EXTRAS = {"s_": np.s_, "INF": INF, "general_relu": keras.activations.relu}
 
 # The shape and range of each input whose values are drawn at random.
 DRAWN: dict[str, tuple[tuple[int, ...], float, float]] = {
     "a": ((5, 2, 3), -2, 2),
+    "above_one": ((2, 3), 1.1, 4),
     "b": ((5, 3, 2), -2, 2),
     "bias": ((1, 2, 1, 4), -1, 1),
     "column": ((2, 1), -2, 2),
@@ -34,12 +38,16 @@ DRAWN: dict[str, tuple[tuple[int, ...], float, float]] = {
     "positive": ((2, 3), 0.5, 2),
     "q": ((2, 5), 0.1, 0.9),
     "queries": ((2, 3, 2, 3), -1, 1),
+    "shares": ((4,), 0, 1),
     "signal": ((2, 7, 2), -1, 1),
+    "slabs": ((2, 3, 3), -2, 2),
     "stacks": ((2, 1, 2, 3), -2, 2),
+    "unit": ((2, 3), -0.95, 0.95),
     "v": ((3,), -2, 2),
     "values": ((2, 4, 2, 3), -1, 1),
     "volume": ((1, 2, 3, 3, 2), -1, 1),
     "weights": ((3, 4), -2, 2),
+    "wide": ((4, 5), -8, 8),
     "wide_queries": ((2, 2, 4, 3), -1, 1),
 }
 
@@ -49,13 +57,18 @@ GIVEN: dict[str, tuple[Any, str]] = {
     "extreme": ([[1000, 999, -1000], [-INF, -200, 0]], "float32"),
     "flags": ([[True, False, True], [False, False, True]], "bool"),
     "flags_row": ([True, False, False], "bool"),
+    "ids": ([2, 0, 2, -1, 2], "int32"),
     "ints": ([[-3, 0, 2], [4, 1, -1]], "int32"),
     "ints_3x2": ([[3, -4], [0, 0], [-1, 2]], "int32"),
     "label_column": ([[1], [2]], "int32"),
     "labels": ([2, 0], "int32"),
     "octets": ([0, 7, 149, 210], "uint8"),
+    "places": ([[1, 2], [0, -1], [1, 2]], "int32"),
+    "signs": ([-1, 0, 1], "float32"),
     "special": ([INF, -1.5, NAN, 0, -INF, 2], "float32"),
+    "steps": ([-1.5, 0, 1, 1, 1, 2, 7], "float32"),
     "ties": ([[0.5, 2.5, 0, 2.5, 1], [-1.5, 1, 1, -1.5, 0]], "float32"),
+    "unknown": ([[1, NAN, 4], [NAN, NAN, NAN], [2, 8, 3]], "float32"),
     "visible": ([[[[1, 0, 1, 1], [0, 0, 0, 0], [0, 1, 0, 0]]]], "bool"),
 }
 
@@ -91,7 +104,24 @@ def describe(tensor: Any) -> list[Any]:
 
 def evaluate(expression: str, tensors: dict[str, Any]) -> list[Any]:
     ops = {name: op for name, op in vars(keras.ops).items() if not name.startswith("_")}
-    return list(keras.tree.flatten(eval(expression, {**ops, "s_": np.s_, **tensors})))
+    return list(keras.tree.flatten(eval(expression, {**ops, **EXTRAS, **tensors})))
+
+
+def results(expression: str, arrays: dict[str, Any]) -> list[Any]:
+    operands = {name: keras.ops.convert_to_tensor(array) for name, array in arrays.items()}
+    return [describe(output) for output in evaluate(expression, operands)]
+
+
+def emptied_results(expression: str, arrays: dict[str, Any]) -> list[Any]:
+    """For each size that an axis has: the results when all axes of that size are empty, or None if Keras refuses."""
+    calls = []
+    for size in sorted({size for array in arrays.values() for size in array.shape} - {0}):
+        emptied = {name: x[tuple(slice(0 if n == size else n) for n in x.shape)] for name, x in arrays.items()}
+        try:
+            calls.append([size, results(expression, emptied)])
+        except (ArithmeticError, AssertionError, IndexError, TypeError, ValueError):
+            calls.append([size, None])
+    return calls
 
 
 def saved_form(expression: str, tensors: dict[str, Any]) -> dict[str, Any] | None:
@@ -114,18 +144,23 @@ def saved_form(expression: str, tensors: dict[str, Any]) -> dict[str, Any] | Non
     }
 
 
+def record(expression: str, inputs: dict[str, Any]) -> dict[str, Any]:
+    words = re.findall(r"\w+", re.sub(r"'.*?'", "", expression))
+    tensors = {word: inputs[word] for word in words if word in inputs}
+    return {
+        "inputs": list(tensors),
+        "outputs": results(expression, tensors),
+        "emptied": emptied_results(expression, tensors),
+        "saved": saved_form(expression, tensors),
+    }
+
+
 def main() -> None:
+    logging.disable()  # Keras logs some of the calls that it refuses.
     inputs = make_inputs()
     entries: dict[str, Any] = {name: describe(tensor) for name, tensor in inputs.items()}
     for expression in re.findall(r'(?:SMOOTH|ROUGH)\("(.*?)",', (FOLDER / "cases.cpp").read_text()):
-        words = re.findall(r"\w+", re.sub(r"'.*?'", "", expression))
-        tensors = {word: inputs[word] for word in words if word in inputs}
-        operands = {name: keras.ops.convert_to_tensor(tensor) for name, tensor in tensors.items()}
-        entries[expression] = {
-            "inputs": list(tensors),
-            "outputs": [describe(output) for output in evaluate(expression, operands)],
-            "saved": saved_form(expression, tensors),
-        }
+        entries[expression] = record(expression, inputs)
     lines = [f"{json.dumps(key)}:{json.dumps(entry, separators=(',', ':'))}" for key, entry in entries.items()]
     (FOLDER / "keras.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 

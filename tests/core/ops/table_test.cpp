@@ -2,11 +2,14 @@
 
 #include <cornu/core/format.h>
 #include <cornu/core/ops/op_call.h>
+#include <cornu/core/ops/shaping.h>
 
 #include "tests/core/ops/cases.h"
 #include "tests/support/gradient_check.h"
 
 #include <algorithm>
+#include <array>
+#include <map>
 
 namespace cornu::testing {
 namespace {
@@ -52,6 +55,34 @@ TEST_P(EveryOp, HasTwoDerivativesThatMatchDifferences) {
     EXPECT_TRUE(matches_differences(function_, keras_.inputs));
   } else {
     EXPECT_NO_THROW(weighted_gradients(function_, keras_.inputs));
+  }
+}
+
+/// Whether the error is one that Cornu raises at any size where Keras on JAX does not: for an index that an axis lacks,
+/// a window larger than its input, or a wrong `num`.
+bool is_stricter_than_keras(std::string_view message) {
+  return std::ranges::any_of(std::array{"is out of range", "a window that spans", "unstack: num is"},
+                             [&](const char* part) { return message.find(part) != std::string_view::npos; });
+}
+
+TEST_P(EveryOp, TakesEmptyShapesAsKerasDoesOn_cpu) {
+  for (EmptiedCall& empty : keras_.emptied) {
+    SCOPED_TRACE(strformat("with the axes of size {} empty: {}", empty.size, specs_of(empty.inputs)));
+    try {
+      call(empty.inputs);
+    } catch (const ArgumentError& error) {
+      EXPECT_TRUE(!empty.outputs || is_stricter_than_keras(error.what())) << error.what();
+      continue;
+    }
+    // From an empty flattened tensor JAX takes a vector. NumPy keeps the shape of the indices, as at any other size.
+    if (empty.outputs && keras_.saved["class_name"] == "Take" && keras_.saved["config"]["axis"].is_null()) {
+      empty.outputs = {ops::reshape(empty.outputs->front(), empty.inputs[1].shape())};
+    }
+    for (const Mode mode : {Mode::Eager, Mode::Graph}) {
+      const Tensors outputs = run_in({"reference", mode}, function_, empty.inputs);
+      EXPECT_TRUE(results_agree(outputs, empty.outputs.value_or(outputs), 1e-5));
+    }
+    EXPECT_TRUE(agrees_with_reference(function_, empty.inputs));
   }
 }
 
@@ -127,6 +158,22 @@ TEST(OpTable, HasARowForEveryOp) {
     EXPECT_TRUE(std::ranges::any_of(op_cases(), calls_it)) << record->name();
     EXPECT_EQ(ops::find_op(record->module(), record->class_name()), record);
   }
+}
+
+TEST(OpTable, ComparesEveryOpWithKerasOnAnEmptyShape) {
+  const ScopedSetting setting({"reference", Mode::Eager});
+  std::map<std::string_view, bool> compared;
+  for (const OpCase& row : op_cases()) {
+    const KerasRecord keras = keras_record(row);
+    const std::string_view python = row.python;
+    bool& found = compared[python.substr(0, python.find('('))];
+    for (const Tensor& output : keras.outputs) found = found || output.numel() == 0;
+    for (const EmptiedCall& empty : keras.emptied) {
+      const auto refused = [&] { return throws_with([&] { row.function(empty.inputs); }, {}); };
+      found = found || (empty.outputs && !refused());
+    }
+  }
+  for (const auto& [name, found] : compared) EXPECT_TRUE(found) << name;
 }
 
 }  // namespace
