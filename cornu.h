@@ -28,8 +28,11 @@
 #include <cornu/core/tree.h>
 #include <cornu/core/variable.h>
 #include <cornu/layers/activation/activation.h>
+#include <cornu/layers/activation/leaky_units.h>
 #include <cornu/layers/activation/relu.h>
 #include <cornu/layers/activations.h>
+#include <cornu/layers/attention/attention.h>
+#include <cornu/layers/attention/group_query_attention.h>
 #include <cornu/layers/attention/multi_head_attention.h>
 #include <cornu/layers/constraints.h>
 #include <cornu/layers/convolution/conv.h>
@@ -51,8 +54,14 @@
 #include <cornu/layers/regularizers.h>
 #include <cornu/layers/reshaping/flatten.h>
 #include <cornu/layers/reshaping/reshape.h>
+#include <cornu/layers/rnn/bidirectional.h>
+#include <cornu/layers/rnn/conv_lstm.h>
+#include <cornu/layers/rnn/gru.h>
 #include <cornu/layers/rnn/lstm.h>
 #include <cornu/layers/rnn/rnn.h>
+#include <cornu/layers/rnn/simple_rnn.h>
+#include <cornu/layers/rnn/stacked_rnn_cells.h>
+#include <cornu/layers/rnn/time_distributed.h>
 #include <cornu/trainer/benchmark/benchmark.h>
 #include <cornu/trainer/benchmark/result.h>
 #include <cornu/trainer/benchmark/samples.h>

@@ -119,6 +119,11 @@ std::string snake_case(std::string_view name) {
   return snake;
 }
 
+std::string snake_name_of(const std::type_info& type) {
+  const ClassInfo* info = find_class(type);
+  return snake_case(info != nullptr && !info->internal_name.empty() ? info->internal_name : class_name_of(type));
+}
+
 std::string unique_name(std::string_view prefix) {
   ClassTable& table = class_table();
   const std::lock_guard lock(table.mutex);

@@ -23,6 +23,8 @@ struct ClassInfo {
   std::string registered_name = {};
   /// The strings that stand for an object of default settings, beside the class name and its snake case.
   std::vector<std::string> aliases = {};
+  /// The name of Keras's Python class, if that is exported as another. Automatic names and weight paths follow it.
+  std::string internal_name = {};
   const std::type_info* type = nullptr;
   std::shared_ptr<void> (*from_config)(const Config& config) = nullptr;
   /// Null if the class can't be moved.
@@ -38,6 +40,8 @@ const ClassInfo& class_of_config(std::string_view family, const Config& object);
 std::string class_name_of(const std::type_info& type);
 /// Keras's snake case: "MaxPooling2D" gives "max_pooling2d", and "PReLU" gives "p_re_lu".
 std::string snake_case(std::string_view name);
+/// What Keras calls an object of the class in automatic names and in weights files: the snake case of its class.
+std::string snake_name_of(const std::type_info& type);
 /// Keras's automatic names: "dense", then "dense_1" and so on.
 std::string unique_name(std::string_view prefix);
 /// Starts the automatic names afresh, as Keras's `clear_session` does.

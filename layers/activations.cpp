@@ -10,14 +10,9 @@ namespace {
 
 using PlainActivation = Tensor (*)(const Tensor&);
 
-Tensor selu(const Tensor& x) {
-  // The fixed point of mean 0 and variance 1, from Klambauer et al. (2017).
-  constexpr double kAlpha = 1.6732632423543772848;
-  constexpr double kScale = 1.0507009873554804934;
-  return kScale * ops::elu(x, kAlpha);
+std::string_view canonical_activation(std::string_view name) {
+  return name == "swish" ? "silu" : name == "hard_swish" ? "hard_silu" : name;
 }
-
-Tensor relu6(const Tensor& x) { return ops::where(x >= 6.0, 6.0, ops::relu(x)); }
 
 struct ActivationTable {
   struct Entry {
@@ -27,22 +22,35 @@ struct ActivationTable {
 
   std::mutex mutex;
   std::map<std::string, Entry, std::less<>> entries{
+      {"celu", {[](const Tensor& x) { return ops::celu(x); }}},
       {"elu", {[](const Tensor& x) { return ops::elu(x); }}},
       {"exponential", {ops::exp}},
       {"gelu", {[](const Tensor& x) { return ops::gelu(x, false); }}},
-      {"hard_sigmoid", {[](const Tensor& x) { return relu6(x + 3.0) / 6.0; }}},
+      {"glu", {[](const Tensor& x) { return ops::glu(x); }}},
+      {"hard_shrink", {[](const Tensor& x) { return ops::hard_shrink(x); }}},
+      {"hard_sigmoid", {ops::hard_sigmoid}},
+      {"hard_silu", {ops::hard_silu}},
+      {"hard_tanh", {ops::hard_tanh}},
       {"leaky_relu", {[](const Tensor& x) { return ops::leaky_relu(x); }}},
       {"linear", {}},
+      {"log_sigmoid", {ops::log_sigmoid}},
       {"log_softmax", {[](const Tensor& x) { return ops::log_softmax(x); }}},
+      {"mish", {[](const Tensor& x) { return x * ops::tanh(ops::softplus(x)); }}},
       {"relu", {ops::relu}},
-      {"relu6", {relu6}},
-      {"selu", {selu}},
+      {"relu6", {ops::relu6}},
+      {"selu", {ops::selu}},
       {"sigmoid", {ops::sigmoid}},
       {"silu", {ops::silu}},
+      {"soft_shrink", {[](const Tensor& x) { return ops::soft_shrink(x); }}},
       {"softmax", {[](const Tensor& x) { return ops::softmax(x); }}},
       {"softplus", {ops::softplus}},
-      {"softsign", {[](const Tensor& x) { return x / (ops::abs(x) + 1.0); }}},
+      {"softsign", {ops::softsign}},
+      {"sparse_plus", {ops::sparse_plus}},
+      {"sparse_sigmoid", {ops::sparse_sigmoid}},
+      {"sparsemax", {[](const Tensor& x) { return ops::sparsemax(x); }}},
+      {"squareplus", {[](const Tensor& x) { return ops::squareplus(x); }}},
       {"tanh", {ops::tanh}},
+      {"tanh_shrink", {ops::tanh_shrink}},
   };
 };
 
@@ -53,7 +61,7 @@ ActivationTable& activation_table() {
 
 }  // namespace
 
-ActivationFunction::ActivationFunction(std::string_view name) : name_(name == "swish" ? "silu" : name) {
+ActivationFunction::ActivationFunction(std::string_view name) : name_(canonical_activation(name)) {
   ActivationTable& table = activation_table();
   const std::lock_guard lock(table.mutex);
   const auto found = table.entries.find(name_);
@@ -65,6 +73,18 @@ ActivationFunction::ActivationFunction(std::string_view name) : name_(name == "s
          join(known));
   }
   function_ = found->second.function;
+}
+
+void ActivationFunction::adopt(const Ref<Layer>& layer) {
+  if (!layer) fail("an activation can't be an empty Ref");
+  layer_ = layer;
+  name_.clear();
+  function_ = [layer](const Tensor& x) -> Tensor {
+    const TensorTree y = layer(x);
+    if (!layer->weights().empty())
+      fail("{} has weights, so it can't be an activation: use it as a layer", layer->describe());
+    return y;
+  };
 }
 
 std::string ActivationFunction::name_of(const Function& function) {
@@ -89,6 +109,7 @@ void register_activation(std::string name, ActivationFunction::Function function
 }
 
 Config ConfigTraits<ActivationFunction>::write(const ActivationFunction& activation) {
+  if (activation.layer()) return write_config(activation.layer());
   const std::string& name = activation.name();
   if (name.empty()) {
     fail<StateError>("an activation can't be saved without a name: call register_activation, and give it by that name");
@@ -103,9 +124,7 @@ Config ConfigTraits<ActivationFunction>::write(const ActivationFunction& activat
 ActivationFunction ConfigTraits<ActivationFunction>::read(const Config& config) {
   if (config.is_null()) return {};
   if (!config.is_dict()) return config.as_string();
-  if (config["class_name"] != "function") {
-    fail("expected the name of a function, got an object of class {}", config["class_name"]);
-  }
+  if (config["class_name"] != "function") return read_config<Ref<Layer>>(config);
   return config["config"].as_string();
 }
 

@@ -65,7 +65,7 @@ Layer::State& Layer::state() const {
 const std::string& Layer::name() const {
   State& self = state();
   std::call_once(self.named, [&] {
-    if (self.name.empty()) self.name = unique_name(snake_case(class_name_of(typeid(*this))));
+    if (self.name.empty()) self.name = unique_name(snake_name_of(typeid(*this)));
   });
   return self.name;
 }

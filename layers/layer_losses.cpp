@@ -58,6 +58,23 @@ Tensors Layer::losses() const {
   return losses;
 }
 
+Tensors LayerRuntime::divert_losses(const Layer& layer, FunctionRef<void()> work) {
+  auto earlier = std::exchange(added_losses(), {});
+  try {
+    work();
+  } catch (...) {
+    added_losses() = std::move(earlier);
+    throw;
+  }
+  auto added = std::exchange(added_losses(), std::move(earlier));
+  Tensors losses;
+  for (const Layer* below : layer.flatten_layers()) {
+    const Tensors& values = added[&below->state()].values;
+    losses.insert(losses.end(), values.begin(), values.end());
+  }
+  return losses;
+}
+
 void LayerRuntime::clear_losses(const Layer& layer) {
   auto& added = added_losses();
   if (added.empty()) return;

@@ -1,5 +1,5 @@
 #pragma once
-// What a Layer is made of. Only the sources of Layer include this.
+// What a Layer is made of. Only the sources of Layer, and of layers that call another in a loop, include this.
 
 #include <cornu/core/flag.h>
 #include <cornu/layers/layer.h>
@@ -58,6 +58,8 @@ class LayerRuntime {
   static Training enclosing_training();
   /// Forgets what the layer and those below it gave to `add_loss` on this thread.
   static void clear_losses(const Layer& layer);
+  /// Runs `work`, and returns what the layer and those below it gave to `add_loss` meanwhile, in place of keeping it.
+  static Tensors divert_losses(const Layer& layer, FunctionRef<void()> work);
 
  private:
   class Journal;

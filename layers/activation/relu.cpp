@@ -11,10 +11,7 @@ ReLU::ReLU(const Options& options) : Layer(options), options_(checked("ReLU", op
 Config ReLU::get_config() const { return write_options(options_, Layer::get_config()); }
 
 TensorTree ReLU::call(const TensorTree& inputs, const CallOptions& /*options*/) {
-  const Tensor& x = inputs;
-  Tensor y = options_.threshold == 0 ? ops::relu(x) : ops::where(x <= options_.threshold, 0, x);
-  if (options_.max_value) y = ops::minimum(y, *options_.max_value);
-  return options_.negative_slope == 0 ? y : y - options_.negative_slope * ops::relu(options_.threshold - x);
+  return ops::general_relu(inputs, options_.negative_slope, options_.max_value, options_.threshold);
 }
 
 }  // namespace cornu::layers

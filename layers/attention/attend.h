@@ -37,7 +37,8 @@ struct Attended {
   Tensor scores;
 };
 
-/// Each of the three is (batch, ..., heads, depth).
+/// Each of the three is (batch, ..., heads, depth). Each head of the key and the value serves an equal run of the
+/// query's.
 Attended attend(const Tensor& query, const Tensor& key, const Tensor& value, const AttendOptions& options);
 
 }  // namespace cornu::detail

@@ -55,11 +55,18 @@ void check_attention_shapes(const Shape& query, const Shape& key, const Shape& v
 }  // namespace
 
 MultiHeadAttention::MultiHeadAttention(int64_t num_heads, int64_t key_dim, const MultiHeadAttentionOptions& options)
-    : Layer(without_regularizer(options)),
-      num_heads_(checked("MultiHeadAttention", "num_heads", num_heads, rules::kPositive)),
-      key_dim_(checked("MultiHeadAttention", "key_dim", key_dim, rules::kPositive)),
-      value_dim_(options.value_dim.value_or(key_dim)),
-      options_(checked("MultiHeadAttention", options)) {
+    : MultiHeadAttention(without_regularizer(options),
+                         {checked("MultiHeadAttention", "num_heads", num_heads, rules::kPositive), num_heads,
+                          checked("MultiHeadAttention", "key_dim", key_dim, rules::kPositive)},
+                         checked("MultiHeadAttention", options), "") {}
+
+MultiHeadAttention::MultiHeadAttention(const LayerOptions& base, const Heads& heads,
+                                       const MultiHeadAttentionOptions& options, std::string prefix)
+    : Layer(base),
+      heads_(heads),
+      value_dim_(options.value_dim.value_or(heads.key_dim)),
+      prefix_(std::move(prefix)),
+      options_(options) {
   options_.value_dim = value_dim_;
   // Keras saves these as lists.
   if (options.output_shape.is_single()) options_.output_shape = options.output_shape.values();
@@ -78,8 +85,8 @@ MultiHeadAttention MultiHeadAttention::from_config(const Config& config) {
 
 Config MultiHeadAttention::get_config() const {
   Config config = Layer::get_config();
-  config.set("num_heads", num_heads_);
-  config.set("key_dim", key_dim_);
+  config.set("num_heads", heads_.of_query);
+  config.set("key_dim", heads_.key_dim);
   config = write_options(options_, std::move(config));
   config.set("activity_regularizer", write_config(options_.activity_regularizer));
   return config;
@@ -159,17 +166,17 @@ void MultiHeadAttention::build_with_arguments(const SpecTree& inputs, const Spec
     }
   }
 
-  query_dense_ = add_projection("query_dense", "query", query, 1, {num_heads_, key_dim_});
-  key_dense_ = add_projection("key_dense", "key", key, 1, {num_heads_, key_dim_});
+  query_dense_ = add_projection(prefix_ + "query_dense", "query", query, 1, {heads_.of_query, heads_.key_dim});
+  key_dense_ = add_projection(prefix_ + "key_dense", "key", key, 1, {heads_.of_key_and_value, heads_.key_dim});
   if (options_.use_gate) {
-    gate_dense_ = add_projection("_gate_dense", "gate", query, 1, {num_heads_, value_dim_}, "sigmoid");
+    gate_dense_ = add_projection("_gate_dense", "gate", query, 1, {heads_.of_query, value_dim_}, "sigmoid");
   }
-  value_dense_ = add_projection("value_dense", "value", value, 1, {num_heads_, value_dim_});
-  Ints heads = query.with(-1, num_heads_).dims();
-  heads.push_back(value_dim_);
+  value_dense_ = add_projection(prefix_ + "value_dense", "value", value, 1, {heads_.of_key_and_value, value_dim_});
+  Ints attended = query.with(-1, heads_.of_query).dims();
+  attended.push_back(value_dim_);
   const Ints& features = options_.output_shape.values();
-  output_dense_ =
-      add_projection("output_dense", "attention_output", heads, 2, features.empty() ? Ints{query[-1]} : features);
+  output_dense_ = add_projection(prefix_ + "output_dense", "attention_output", attended, 2,
+                                 features.empty() ? Ints{query[-1]} : features);
   options_.attention_axes = std::move(axes);
 }
 
@@ -201,8 +208,8 @@ TensorTree MultiHeadAttention::call(const TensorTree& inputs, const CallOptions&
   const Tensor queries = project(query_dense_, query);
   const Tensor keys = project(key_dense_, key.defined() ? key : value);
   const Tensor values = project(value_dense_, value);
-  const auto [heads, scores] = detail::attend(queries, keys, values, how);
-  const Tensor output = project(output_dense_, gate_dense_ ? heads * project(gate_dense_, query) : heads)
+  const auto [attended, scores] = detail::attend(queries, keys, values, how);
+  const Tensor output = project(output_dense_, gate_dense_ ? attended * project(gate_dense_, query) : attended)
                             .with_mask(how.visibility.query_mask);
   return how.return_scores ? TensorTree{output, scores} : TensorTree(output);
 }

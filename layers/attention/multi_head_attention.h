@@ -5,21 +5,27 @@
 
 namespace cornu::layers {
 
+/// The fields that MultiHeadAttention and GroupQueryAttention end with, for CORNU_LAYER_OPTIONS.
+// clang-format off
+#define CORNU_PROJECTION_FIELDS                                              \
+  (std::optional<int64_t>, sliding_window, std::nullopt, rules::kPositive),  \
+  (Ref<Initializer>, kernel_initializer, "glorot_uniform"),                  \
+  (Ref<Initializer>, bias_initializer, "zeros"),                             \
+  (Ref<Regularizer>, kernel_regularizer, {}),                                \
+  (Ref<Regularizer>, bias_regularizer, {}),                                  \
+  (Ref<Constraint>, kernel_constraint, {}),                                  \
+  (Ref<Constraint>, bias_constraint, {}),                                    \
+  (bool, use_gate, false),                                                   \
+  (std::optional<int64_t>, seed, std::nullopt)
+// clang-format on
+
 struct MultiHeadAttentionOptions {
   CORNU_LAYER_OPTIONS((std::optional<int64_t>, value_dim, std::nullopt, rules::kPositive),
                       (double, dropout, 0.0, rules::kBelowOne),     //
                       (bool, use_bias, true),                       //
                       (Sizes, output_shape, {}, rules::kPositive),  //
                       (Axes, attention_axes, {}),                   //
-                      (std::optional<int64_t>, sliding_window, std::nullopt, rules::kPositive),
-                      (Ref<Initializer>, kernel_initializer, "glorot_uniform"),
-                      (Ref<Initializer>, bias_initializer, "zeros"),  //
-                      (Ref<Regularizer>, kernel_regularizer, {}),     //
-                      (Ref<Regularizer>, bias_regularizer, {}),       //
-                      (Ref<Constraint>, kernel_constraint, {}),       //
-                      (Ref<Constraint>, bias_constraint, {}),         //
-                      (bool, use_gate, false),                        //
-                      (std::optional<int64_t>, seed, std::nullopt))
+                      CORNU_PROJECTION_FIELDS)
 };
 
 /// The keyword arguments of an attention layer's call. A query sees a key where every mask allows it.
@@ -63,6 +69,17 @@ class MultiHeadAttention : public Layer {
   const Ref<EinsumDense>& output_dense() const { return output_dense_; }
 
  protected:
+  struct Heads {
+    int64_t of_query;
+    int64_t of_key_and_value;
+    int64_t key_dim;
+  };
+
+  /// `prefix` goes before the attribute names of the four projections. The arguments must have been checked.
+  MultiHeadAttention(const LayerOptions& base, const Heads& heads, const MultiHeadAttentionOptions& options,
+                     std::string prefix);
+  const Heads& heads() const { return heads_; }
+
   void build_with_arguments(const SpecTree& inputs, const SpecTree& arguments) override;
   TensorTree call(const TensorTree& inputs, const CallOptions& options) override;
   TensorTree compute_mask(const TensorTree& inputs, const TensorTree& mask) override;
@@ -71,9 +88,9 @@ class MultiHeadAttention : public Layer {
   Ref<EinsumDense> add_projection(std::string attribute, std::string name, const Shape& input, int64_t summed_axes,
                                   const Ints& sizes, const ActivationFunction& activation = {});
 
-  int64_t num_heads_;
-  int64_t key_dim_;
+  Heads heads_;
   int64_t value_dim_;
+  std::string prefix_;
   MultiHeadAttentionOptions options_;
   std::optional<random::SeedGenerator> generator_;
   Ref<EinsumDense> query_dense_;

@@ -1,6 +1,9 @@
 #include <cornu/core/format.h>
 #include <cornu/core/ops/ops.h>
 #include <cornu/layers/rnn/rnn.h>
+#include <cornu/layers/rnn/stacked_rnn_cells.h>
+#include <cornu/layers/rnn/steps.h>
+#include <cornu/layers/sublayer_config.h>
 
 #include <algorithm>
 
@@ -12,12 +15,6 @@ const Registration kRNN([] { register_builtin<RNN>("keras.layers", "RNN"); });
 Shape with_batch(int64_t batch_size, const Shape& sample) {
   Ints dims = sample.dims();
   dims.insert(dims.begin(), batch_size);
-  return dims;
-}
-
-Shape without_steps(const Shape& sequences) {
-  Ints dims = sequences.dims();
-  dims.erase(dims.begin() + 1);
   return dims;
 }
 
@@ -138,17 +135,28 @@ RNN::RNN(const Ref<RNNCell>& cell, const RNNOptions& options) : Layer(options), 
   set_input_spec({.min_rank = 3});
 }
 
+RNN::RNN(std::initializer_list<Ref<RNNCell>> cells, const RNNOptions& options)
+    : RNN(StackedRNNCells(cells, {.dtype = options.dtype}), options) {}
+
 RNN RNN::from_config(const Config& config) {
   ConfigReader reader(config);
-  const auto cell = reader.take<Ref<Layer>>("cell");
+  const Ref<Layer> cell = detail::read_sublayer(reader.take<Config>("cell"));
   return RNN(cell.as<RNNCell>(), reader.finish<RNNOptions>());
 }
 
-Config RNN::loop_config() const { return write_options(options_, Layer::get_config()); }
+Config RNN::config_with_own_cell() const {
+  Config config = write_options(options_, Layer::get_config());
+  const Config arguments = cell_->get_config();
+  for (const std::string& key : arguments.keys()) {
+    if (config.find(key) == nullptr) config.set(key, arguments[key]);
+  }
+  config.set("activity_regularizer", write_config(activity_regularizer()));
+  return config;
+}
 
 Config RNN::get_config() const {
-  Config config = loop_config();
-  config.set("cell", write_config(Ref<Layer>(cell_)));
+  Config config = write_options(options_, Layer::get_config());
+  config.set("cell", detail::write_sublayer(cell_));
   return config;
 }
 
@@ -164,7 +172,7 @@ void RNN::build(const SpecTree& inputs) {
   if (options_.stateful && shape[0] == kUnknown) {
     fail("stateful needs a fixed batch size: give the Input a batch_size, got shape {}", shape);
   }
-  cell_->build_for(without_steps(shape));
+  cell_->build_for(detail::without_steps(shape));
   if (UninitializedWeights::active()) require_modest(options_, shape, cell_->state_shapes());
   states_.clear();
   if (options_.stateful) {
@@ -192,18 +200,14 @@ TensorTree RNN::call(const TensorTree& inputs, const CallOptions& options) {
   if (x.dim(1) == 0) fail("expected at least one step, got shape {}", x.shape());
   Tensors xs = {ops::swapaxes(x, 0, 1)};
   if (!options.mask.is_none()) {
-    const Tensor& mask = options.mask;
-    if (mask.rank() < 2 || mask.dim(0) != x.dim(0) || mask.dim(1) != x.dim(1)) {
-      fail("expected a mask of shape {}, got {}", Shape{x.dim(0), x.dim(1)}, mask.shape());
-    }
     // A step counts if any part of it does.
-    Tensor kept = ops::cast(mask, DType::Bool);
+    Tensor kept = ops::cast(detail::mask_by_step(options.mask, x.shape()), DType::Bool);
     while (kept.rank() > 2) kept = ops::any(kept, -1);
-    xs.push_back(ops::swapaxes(kept, 0, 1));
+    xs.push_back(kept);
   }
 
   const Tensors first = first_states(options.tensor("initial_state"), x.dim(0));
-  const RNNCell::Step step = cell_->begin_sequence(without_steps(x.shape()), options.training);
+  const RNNCell::Step step = cell_->begin_sequence(detail::without_steps(x.shape()), options.training);
   auto [output, states] = recur(*cell_, step, first, xs, options_);
   for (size_t i = 0; i < states_.size(); ++i) states_[i].assign(states[i]);
 

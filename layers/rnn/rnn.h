@@ -54,25 +54,30 @@ struct RNNOptions {
 class RNN : public Layer {
  public:
   explicit RNN(const Ref<RNNCell>& cell, const RNNOptions& options = {});
+  /// The same with a StackedRNNCells of these.
+  explicit RNN(std::initializer_list<Ref<RNNCell>> cells, const RNNOptions& options = {});
   static RNN from_config(const Config& config);
   Config get_config() const override;
   std::vector<std::string_view> call_parameters() const override;
 
   const Ref<RNNCell>& cell() const { return cell_; }
+  const RNNOptions& loop_options() const { return options_; }
   /// What a built, stateful layer carries from batch to batch. These are not weights, and are not saved.
   const Variables& states() const { return states_; }
   /// Sets those to zero.
   void reset_state();
 
  protected:
-  /// The config without the cell, for a layer that makes its own.
-  Config loop_config() const;
+  /// The config of a layer that makes its own cell: the cell's arguments stand among the layer's.
+  Config config_with_own_cell() const;
 
   void build(const SpecTree& inputs) override;
   TensorTree call(const TensorTree& inputs, const CallOptions& options) override;
   TensorTree compute_mask(const TensorTree& inputs, const TensorTree& mask) override;
 
  private:
+  friend class Bidirectional;
+
   Tensors first_states(const TensorTree& given, int64_t batch_size) const;
 
   Ref<RNNCell> cell_;

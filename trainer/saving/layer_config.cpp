@@ -1,4 +1,5 @@
 #include <cornu/core/format.h>
+#include <cornu/layers/sublayer_config.h>
 #include <cornu/trainer/models/sequential.h>
 #include <cornu/trainer/saving/layer_config.h>
 #include <cornu/trainer/saving/limits.h>
@@ -49,10 +50,13 @@ LayerWriter::LayerWriter(const Layer& outermost, bool with_compile) : with_compi
     }
   }
   first_writer = this;
+  detail::sublayer_hooks().write = [this](const Layer& layer) { return write(layer); };
 }
 
 LayerWriter::~LayerWriter() {
-  if (first_writer == this) first_writer = nullptr;
+  if (first_writer != this) return;
+  first_writer = nullptr;
+  detail::sublayer_hooks().write = nullptr;
 }
 
 Config LayerWriter::write(const Layer& layer) const {
@@ -66,10 +70,16 @@ Config LayerWriter::write(const Layer& layer) const {
   return object;
 }
 
-LayerReader::LayerReader() : first_(first_reader != nullptr ? first_reader : this) { first_reader = first_; }
+LayerReader::LayerReader() : first_(first_reader != nullptr ? first_reader : this) {
+  if (first_ != this) return;
+  first_reader = this;
+  detail::sublayer_hooks().read = [this](const Config& object) { return read(object); };
+}
 
 LayerReader::~LayerReader() {
-  if (first_ == this) first_reader = nullptr;
+  if (first_ != this) return;
+  first_reader = nullptr;
+  detail::sublayer_hooks().read = nullptr;
 }
 
 LayerReader::Notes& LayerReader::notes_of(const Ref<Layer>& layer) const {

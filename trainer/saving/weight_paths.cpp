@@ -30,7 +30,7 @@ std::vector<Route> routes_from(const Layer& parent) {
     if (!attribute.empty()) routes.push_back({(attribute.starts_with('_') ? "~" : "") + attribute, attribute, layer});
     if ((!is_model && !attribute.empty()) || !listed.insert(layer.get()).second) continue;
     const Layer& item = *layer;
-    const std::string name = snake_case(class_name_of(typeid(item)));
+    const std::string name = snake_name_of(typeid(item));
     const int64_t count = counts[name]++;
     routes.push_back(
         {list_first ? "" : "layers", count == 0 ? "layers/" + name : strformat("layers/{}_{}", name, count), layer});

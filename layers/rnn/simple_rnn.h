@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cornu/layers/rnn/kernel_cell.h>
+
+namespace cornu::layers {
+
+/// The fields that SimpleRNNCell and SimpleRNN share, for CORNU_LAYER_OPTIONS.
+#define CORNU_SIMPLE_RNN_FIELDS \
+  (ActivationFunction, activation, "tanh"), CORNU_CELL_INITIALIZER_FIELDS, CORNU_CELL_REGULARIZER_FIELDS
+
+struct SimpleRNNCellOptions {
+  CORNU_LAYER_OPTIONS(CORNU_SIMPLE_RNN_FIELDS)
+};
+
+/// `h = activation(x kernel + h recurrent_kernel + bias)`.
+class SimpleRNNCell : public KernelCell {
+ public:
+  using Options = SimpleRNNCellOptions;
+
+  explicit SimpleRNNCell(int64_t units, const Options& options = {});
+  static SimpleRNNCell from_config(const Config& config);
+  Config get_config() const override;
+  Step begin_sequence(const Shape& input, bool training) const override;
+
+ private:
+  Options options_;
+};
+
+struct SimpleRNNOptions {
+  CORNU_LAYER_OPTIONS(CORNU_SIMPLE_RNN_FIELDS, CORNU_RNN_FIELDS)
+};
+
+/// An RNN of a SimpleRNNCell, over (batch, steps, features).
+class SimpleRNN : public RNN {
+ public:
+  using Options = SimpleRNNOptions;
+
+  explicit SimpleRNN(int64_t units, const Options& options = {});
+  static SimpleRNN from_config(const Config& config);
+  Config get_config() const override { return config_with_own_cell(); }
+};
+
+}  // namespace cornu::layers

@@ -1,0 +1,18 @@
+#include <cornu/layers/sublayer_config.h>
+
+namespace cornu::detail {
+
+SublayerHooks& sublayer_hooks() {
+  thread_local SublayerHooks hooks;
+  return hooks;
+}
+
+Config write_sublayer(const Ref<Layer>& layer) {
+  return sublayer_hooks().write ? sublayer_hooks().write(*layer) : write_config(layer);
+}
+
+Ref<Layer> read_sublayer(const Config& object) {
+  return sublayer_hooks().read && object.is_dict() ? sublayer_hooks().read(object) : read_config<Ref<Layer>>(object);
+}
+
+}  // namespace cornu::detail
