@@ -57,3 +57,15 @@ target_link_libraries(readme_program PRIVATE cornu::cornu)
 add_test(NAME readme COMMAND readme_program)
 set_tests_properties(readme PROPERTIES PASS_REGULAR_EXPRESSION "validation accuracy: (0\\.9|1)"
   FAIL_REGULAR_EXPRESSION "terminate called" ENVIRONMENT CORNU_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/code-cache)
+
+# An example at a small size, and what it must print.
+function(cornu_test_example name expected)
+  if(TARGET ${name})
+    add_test(NAME examples/${name} COMMAND ${name} ${ARGN})
+    set_tests_properties(examples/${name} PROPERTIES PASS_REGULAR_EXPRESSION "${expected}"
+      ENVIRONMENT CORNU_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/code-cache)
+  endif()
+endfunction()
+cornu_test_example(char_transformer "it writes: a river begins as rain on a hill" 15)
+cornu_test_example(vae "pixels restored: 0\\.9[3-9]" 15)
+cornu_test_example(custom_layer "loss after loading: 0\\.00[0-9]*, largest change of a prediction: 0\n")

@@ -1,0 +1,1 @@
+cornu_add_program(char_transformer examples/char_transformer)

@@ -1,0 +1,1 @@
+cornu_add_program(custom_layer examples/custom_layer)
