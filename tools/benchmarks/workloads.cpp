@@ -3,6 +3,7 @@
 #include <cornu/tools/benchmarks/workloads.h>
 
 #include <array>
+#include <cstdlib>
 
 namespace cornu::benchmarks {
 namespace {
@@ -15,10 +16,12 @@ Shape batch_of(int64_t count, const Shape& sample) {
   return dims;
 }
 
-/// From Debian's dataset-fashion-mnist.
+/// From the folder CORNU_FASHION_MNIST, or else from Debian's dataset-fashion-mnist.
 Samples fashion_mnist(int64_t count, const Shape& sample) {
+  const char* given = std::getenv("CORNU_FASHION_MNIST");
+  const std::string_view folder = given != nullptr ? given : "/usr/share/datasets/fashion-mnist";
   const auto first_rows = [&](std::string_view file) {
-    return data::load_idx(strformat("/usr/share/datasets/fashion-mnist/train-{}-ubyte.gz", file))[Slice{0, count}];
+    return data::load_idx(strformat("{}/train-{}-ubyte.gz", folder, file))[Slice{0, count}];
   };
   return {ops::reshape(ops::cast(first_rows("images-idx3"), DType::Float32) / 255, batch_of(count, sample)),
           ops::cast(first_rows("labels-idx1"), DType::Int32)};

@@ -43,7 +43,7 @@ std::ostream& operator<<(std::ostream& stream, const OpCase& row) { return strea
 
 KerasRecord keras_record(const OpCase& row) {
   static const Config records =
-      saving::parse_json((std::ostringstream() << std::ifstream(CORNU_KERAS_OP_RECORDS).rdbuf()).str());
+      saving::parse_json((std::ostringstream() << std::ifstream("core/ops/keras.json").rdbuf()).str());
   const Config& entry = records[row.python];
   KerasRecord record{.saved = entry["saved"]};
   for (const Config& name : entry["inputs"].items())
