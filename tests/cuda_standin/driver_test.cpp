@@ -22,7 +22,7 @@ int during_capture(const Gpu& gpu, const std::function<CUresult()>& action) {
 }
 
 TEST(StandinDriver, FindsCallsAsTheDriverDoes) {
-  void* address = &address;
+  void* address = as_pointer(1);
   CUdriverProcAddressQueryResult found{};
   EXPECT_EQ(cuGetProcAddress("cuCtxSynchronize", &address, 12000, 0, &found), CUDA_SUCCESS);
   EXPECT_EQ(address, nullptr);

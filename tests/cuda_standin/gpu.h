@@ -69,7 +69,9 @@ class Gpu {
   template <class T = float>
   CUdeviceptr upload(const std::vector<T>& values) const {
     const CUdeviceptr address = allocate(values.size() * sizeof(T));
-    EXPECT_EQ(CU(cuMemcpyHtoDAsync)(address, values.data(), values.size() * sizeof(T), stream), CUDA_SUCCESS);
+    EXPECT_EQ(
+        CU(cuMemcpyHtoDAsync)(address, static_cast<const void*>(values.data()), values.size() * sizeof(T), stream),
+        CUDA_SUCCESS);
     return address;
   }
 

@@ -69,25 +69,29 @@ void set_attribute(ProductOptions& options, const Attribute& attribute) {
     return value == CUBLASLT_EPILOGUE_DEFAULT || value == CUBLASLT_EPILOGUE_BIAS;
   };
   switch (attribute.id) {
-    case CUBLASLT_MATMUL_DESC_TRANSA: return attribute.store(options.transpose_a, is_operation);
-    case CUBLASLT_MATMUL_DESC_TRANSB: return attribute.store(options.transpose_b, is_operation);
-    case CUBLASLT_MATMUL_DESC_EPILOGUE: return attribute.store(options.epilogue, is_epilogue);
-    case CUBLASLT_MATMUL_DESC_BIAS_POINTER: return attribute.store(options.bias);
+    case CUBLASLT_MATMUL_DESC_TRANSA: attribute.store(options.transpose_a, is_operation); break;
+    case CUBLASLT_MATMUL_DESC_TRANSB: attribute.store(options.transpose_b, is_operation); break;
+    case CUBLASLT_MATMUL_DESC_EPILOGUE: attribute.store(options.epilogue, is_epilogue); break;
+    case CUBLASLT_MATMUL_DESC_BIAS_POINTER: attribute.store(options.bias); break;
     default: attribute.unknown();
   }
 }
 
 void set_attribute(MatrixLayout& layout, const Attribute& attribute) {
   switch (attribute.id) {
-    case CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT: return attribute.store(layout.batch, [](int32_t n) { return n > 0; });
+    case CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT: attribute.store(layout.batch, [](int32_t n) { return n > 0; }); break;
     case CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET:
-      return attribute.store(layout.batch_stride, [](int64_t n) { return n >= 0; });
+      attribute.store(layout.batch_stride, [](int64_t n) { return n >= 0; });
+      break;
     default: attribute.unknown();
   }
 }
 
 void set_attribute(Preference& preference, const Attribute& attribute) {
-  if (attribute.id == CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES) return attribute.store(preference.workspace);
+  if (attribute.id == CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES) {
+    attribute.store(preference.workspace);
+    return;
+  }
   const int matrix = attribute.id - CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES;
   if (matrix < 0 || matrix > 3) attribute.unknown();
   attribute.store(preference.alignments[matrix], [](uint32_t bytes) { return std::has_single_bit(bytes); });
@@ -158,7 +162,7 @@ cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t* descriptor, cublas
     const ProductOptions options{compute};
     const bool is_float = compute == CUBLAS_COMPUTE_32F || compute == CUBLAS_COMPUTE_32F_PEDANTIC ||
                           compute == CUBLAS_COMPUTE_32F_FAST_TF32;
-    if (!(is_float && scale == CUDA_R_32F) && !(options.is_double() && scale == CUDA_R_64F)) {
+    if ((!is_float && !options.is_double()) || scale != (is_float ? CUDA_R_32F : CUDA_R_64F)) {
       violate(CUBLAS_STATUS_NOT_SUPPORTED, "the compute type and the scale type must both be fp32, or both fp64");
     }
     required(descriptor) = descriptors.add(options);

@@ -24,7 +24,7 @@ enum class Life : uint8_t { Unstarted, Started, Exiting, Forked };
 
 struct CallRecord {
   int64_t count = 0;
-  int64_t fails_in = 0;
+  int64_t fails_in = 0;  ///< The call that brings it down to 0 fails.
   int planted_status = 0;
 };
 
@@ -86,7 +86,7 @@ int call(std::string_view name, Needs needs, const std::function<void()>& body, 
   const std::scoped_lock lock(process.mutex);
   CallRecord& record = record_of(name);
   ++record.count;
-  if (record.fails_in > 0 && --record.fails_in == 0) return record.planted_status;
+  if (--record.fails_in == 0) return record.planted_status;
   try {
     check_needs(needs);
     body();
@@ -100,7 +100,10 @@ int call(std::string_view name, Needs needs, const std::function<void()>& body, 
 void tally(std::string_view name) { ++record_of(name).count; }
 
 void start_driver() {
-  if (process.life != Life::Unstarted) return check_needs(Needs::Init);
+  if (process.life != Life::Unstarted) {
+    check_needs(Needs::Init);
+    return;
+  }
   process.life = Life::Started;
   std::atexit(shut_down);
   pthread_atfork([] { process.mutex.lock(); }, [] { process.mutex.unlock(); },

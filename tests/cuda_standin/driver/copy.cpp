@@ -40,10 +40,14 @@ Work copy_between(std::string name, const Allocation* target, Address to, const 
 }
 
 void copy_to_device(CUdeviceptr to, const void* from, size_t size, CUstream stream) {
-  if (size == 0) return check_stream(stream);
+  if (size == 0) {
+    check_stream(stream);
+    return;
+  }
   const Allocation* target = device_side(to, size, "the target");
   if (const Allocation* source = host_side(from, size, "the source", stream)) {
-    return submit(stream, copy_between("cuMemcpyHtoDAsync", target, to, source, address_of(from), size));
+    submit(stream, copy_between("cuMemcpyHtoDAsync", target, to, source, address_of(from), size));
+    return;
   }
   // Pageable memory is staged before the call returns.
   auto run = [to, staged = std::string(static_cast<const char*>(from), size)] {
@@ -54,10 +58,14 @@ void copy_to_device(CUdeviceptr to, const void* from, size_t size, CUstream stre
 }
 
 void copy_to_host(void* to, CUdeviceptr from, size_t size, CUstream stream) {
-  if (size == 0) return check_stream(stream);
+  if (size == 0) {
+    check_stream(stream);
+    return;
+  }
   const Allocation* source = device_side(from, size, "the source");
   if (const Allocation* target = host_side(to, size, "the target", stream)) {
-    return submit(stream, copy_between("cuMemcpyDtoHAsync", target, address_of(to), source, from, size));
+    submit(stream, copy_between("cuMemcpyDtoHAsync", target, address_of(to), source, from, size));
+    return;
   }
   const auto run = [=] {
     note_access(from, size, Access::Read);
@@ -69,13 +77,19 @@ void copy_to_host(void* to, CUdeviceptr from, size_t size, CUstream stream) {
 }
 
 void copy_on_device(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
-  if (size == 0) return check_stream(stream);
+  if (size == 0) {
+    check_stream(stream);
+    return;
+  }
   submit(stream, copy_between("cuMemcpyDtoDAsync", device_side(to, size, "the target"), to,
                               device_side(from, size, "the source"), from, size));
 }
 
 void fill_bytes(CUdeviceptr to, unsigned char value, size_t size, CUstream stream) {
-  if (size == 0) return check_stream(stream);
+  if (size == 0) {
+    check_stream(stream);
+    return;
+  }
   const auto run = [=] {
     note_access(to, size, Access::Write);
     std::memset(pointer_to(to), value, size);

@@ -74,7 +74,10 @@ void wait_in(State state) {
   const int next = thread + launch.step;
   launch.states[thread] = state;
   launch.any_waited = true;
-  if (next / kWarpSize != thread / kWarpSize || !is_in_state(next, State::Ready)) return leave_fiber();
+  if (next / kWarpSize != thread / kWarpSize || !is_in_state(next, State::Ready)) {
+    leave_fiber();
+    return;
+  }
   launch.thread_index.x = next;
   standin_switch(&launch.threads[thread].continuation, launch.threads[next].continuation);
 }
@@ -114,7 +117,8 @@ void check_kernel_access(Address address, size_t size, size_t alignment, Access 
   if (!address_space().holds(address)) {
     if (access == Access::Read && launch.module->holds_constant(address)) return;
     if (SharedArray* array = launch.module->find_shared(address)) {
-      return note_shared_access(*array, address, size, access, running_thread());
+      note_shared_access(*array, address, size, access, running_thread());
+      return;
     }
   }
   note_access(address, size, access);

@@ -63,12 +63,12 @@ void relocate(const Elf64_Rela& relocation, Address place, const Address* slot) 
     put(static_cast<int32_t>(distance));
   };
   switch (ELF64_R_TYPE(relocation.r_info)) {
-    case R_X86_64_64: return put(*slot + relocation.r_addend);
+    case R_X86_64_64: put(*slot + relocation.r_addend); break;
     case R_X86_64_PC32:
-    case R_X86_64_PLT32: return put_relative(*slot);
+    case R_X86_64_PLT32: put_relative(*slot); break;
     case R_X86_64_GOTPCREL:
     case R_X86_64_GOTPCRELX:
-    case R_X86_64_REX_GOTPCRELX: return put_relative(address_of(slot));
+    case R_X86_64_REX_GOTPCRELX: put_relative(address_of(slot)); break;
     default: violate(CUDA_ERROR_INVALID_IMAGE, "unknown relocation {}", ELF64_R_TYPE(relocation.r_info));
   }
 }
