@@ -45,7 +45,7 @@ void fill_average(std::span<Shape> operands, const Config& values) {
 
 /// How far from the lower of two neighbours a quantile lies, whose place among the elements is `place`.
 Tensor share_of_upper(const std::string& method, const Tensor& place) {
-  const Tensor share = place - floor(place);
+  Tensor share = place - floor(place);
   if (method == "linear") return share;
   if (method == "lower") return zeros_like(share);
   if (method == "higher") return ceil(share);

@@ -17,7 +17,7 @@ using namespace layers;
 std::vector<LayerCase> scored_cases() {
   const Tensor query = wave({2, 2, 2});
   const Tensor value = wave({2, 3, 2}, 1);
-  const Shape output = query.shape();
+  const Shape& output = query.shape();
   const Config causal_scores = Config::dict({{"use_causal_mask", true}, {"return_attention_scores", true}});
   const std::vector<Shape> grouped = {{2, 4, 2}, {4, 2}, {2, 2, 2}, {2, 2}, {2, 2, 2}, {2, 2}, {4, 2, 2}, {2}};
   return {
