@@ -3,6 +3,7 @@
 #include <cornu/core/format.h>
 #include <cornu/core/ops/ops.h>
 #include <cornu/core/tape.h>
+#include <cornu/layers/attention/attention.h>
 #include <cornu/layers/rnn/rnn.h>
 #include <cornu/trainer/benchmark/benchmark.h>
 #include <cornu/trainer/benchmark/samples.h>
@@ -47,7 +48,9 @@ class RestoredVariables {
 
 TensorTree call_with_inputs(Layer& layer, const TensorTree& x, bool training) {
   const std::vector<std::string_view> parameters = layer.call_parameters();
-  if (parameters.size() < 2 || !x.is_list() || x.size() < 2) return layer(x, {.training = training});
+  // The further parameters of these are flags, and their tensors come as one list.
+  const bool takes_list = parameters.size() < 2 || dynamic_cast<const layers::ScoredAttention*>(&layer) != nullptr;
+  if (takes_list || !x.is_list() || x.size() < 2) return layer(x, {.training = training});
   const std::vector<TensorTree> further(x.children().begin() + 1, x.children().end());
   std::vector<TensorTree::Entry> arguments;
   if (further.size() < parameters.size()) {
