@@ -246,11 +246,11 @@ TensorTree LayerRuntime::compute(const TensorTree& inputs, const CallOptions& gi
     fitted = cast_floats(inputs, state_.policy.compute_dtype());
     options.tensors = cast_floats(given.tensors, state_.policy.compute_dtype());
   }
-  if (any_leaf(options.mask, &Tensor::defined)) {
-    fitted = with_masks(fitted, options.mask, true);
-  } else {
-    options.mask = masks_of(fitted);
-  }
+  const bool mask_given = any_leaf(options.mask, &Tensor::defined);
+  if (mask_given) fitted = with_masks(fitted, options.mask, true);
+  const TensorTree mask = mask_given ? options.mask : masks_of(fitted);
+  // As in Keras, a mask that only rides on the input is no argument of a call that has an initial state.
+  options.mask = mask_given || options.tensor("initial_state").is_none() ? mask : TensorTree();
 
   TensorTree outputs = layer_.call(fitted, options);
 
@@ -262,7 +262,7 @@ TensorTree LayerRuntime::compute(const TensorTree& inputs, const CallOptions& gi
       layer_.add_loss(state_.activity_regularizer(output) / static_cast<double>(samples));
     });
   }
-  return with_output_masks(std::move(outputs), fitted, options.mask);
+  return with_output_masks(std::move(outputs), fitted, mask);
 }
 
 TensorTree LayerRuntime::with_output_masks(TensorTree outputs, const TensorTree& inputs, const TensorTree& mask) {

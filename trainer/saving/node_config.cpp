@@ -121,7 +121,9 @@ Config write_layer_node(const SymbolicCall& call, TensorWriter write_tensor) {
   named.set(parameters.at(0), write(inputs));
   for (const std::string& name : options.tensors.keys()) named.set(name, write(options.tensors[name]));
   if (options.training.given()) named.set("training", bool{options.training});
-  if (!is_implied(options.mask, inputs)) named.set("mask", write(options.mask));
+  // Beside an initial state, only a mask that is named counts.
+  const bool must_name_mask = !options.mask.is_none() && !options.tensor("initial_state").is_none();
+  if (must_name_mask || !is_implied(options.mask, inputs)) named.set("mask", write(options.mask));
 
   Config args = Config::list();
   const size_t positional = options.input_by_name ? 0 : std::min(options.positional + 1, parameters.size());

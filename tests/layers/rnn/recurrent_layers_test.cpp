@@ -190,6 +190,17 @@ TEST(Recurrent, ALayerOrACellThatWrappersShareIsStillOneAfterLoading) {
   EXPECT_TRUE(same_bits(loaded(wave({2, 3, 2})), model(wave({2, 3, 2}))));
 }
 
+TEST(Recurrent, BesideAnInitialStateOnlyANamedMaskSkipsSteps) {
+  GRU layer(2, {.return_sequences = true});
+  const Tensor x = wave({2, 3, 2});
+  const Tensor mask = bits({2, 3}, "101010");
+  const TensorTree state = TensorTree::dict({{"initial_state", ops::zeros({2, 2})}});
+  const Tensor riding = layer(x.with_mask(mask), {.tensors = state});
+  EXPECT_TRUE(all_close(riding, layer(x)));
+  EXPECT_TRUE(same_bits(riding.mask(), mask));
+  EXPECT_TRUE(all_close(layer(x, {.mask = mask, .tensors = state}), layer(x.with_mask(mask))));
+}
+
 TEST(Recurrent, NameWhatDoesNotFit) {
   const Tensor x = wave({2, 3, 2});
   const std::vector<std::pair<std::function<void()>, std::string>> cases = {
