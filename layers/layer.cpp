@@ -208,6 +208,11 @@ Variable Layer::add_weight(std::string_view name, const Shape& shape, const Weig
   return weight;
 }
 
+void Layer::share_weight(const Variable& weight) {
+  refuse_in_call(*this, "share_weight");
+  state().parts.trainable_weights.push_back(weight);
+}
+
 random::SeedGenerator Layer::add_seed_generator(std::optional<int64_t> seed) {
   refuse_in_call(*this, "add_seed_generator");
   random::SeedGenerator generator(seed);

@@ -129,6 +129,9 @@ class Layer : public std::enable_shared_from_this<Layer> {
     return held;
   }
 
+  /// Counts a sublayer's weight among this layer's own too, as Keras does with one that is kept in an attribute.
+  void share_weight(const Variable& weight);
+
   /// Adds to the loss of the step. Use it in `call`.
   void add_loss(const Tensor& loss);
 
