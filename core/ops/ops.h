@@ -11,11 +11,13 @@
 #include <cornu/core/ops/cumulative.h>
 #include <cornu/core/ops/diagonals.h>
 #include <cornu/core/ops/elementwise.h>
+#include <cornu/core/ops/image.h>
 #include <cornu/core/ops/indexing.h>
 #include <cornu/core/ops/joining.h>
 #include <cornu/core/ops/logic.h>
 #include <cornu/core/ops/normalization.h>
 #include <cornu/core/ops/operators.h>
+#include <cornu/core/ops/pooling.h>
 #include <cornu/core/ops/products.h>
 #include <cornu/core/ops/reduction.h>
 #include <cornu/core/ops/scattering.h>

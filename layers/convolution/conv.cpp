@@ -1,9 +1,9 @@
 #include <cornu/core/format.h>
 #include <cornu/core/ops/ops.h>
 #include <cornu/layers/convolution/conv.h>
+#include <cornu/layers/convolution/parts.h>
 #include <cornu/layers/kernel_options.h>
-
-#include <algorithm>
+#include <cornu/layers/positional.h>
 
 namespace cornu::layers {
 namespace {
@@ -19,14 +19,9 @@ const Registration kConvolutions([] {
 /// The options with a stride and a dilation for each axis, once they fit together.
 ConvOptions settled_options(ConvOptions options, int rank, int64_t filters) {
   const std::string owner = conv_name(rank);
-  checked(owner, options);
+  options = with_window_per_axis(owner, options, rank);
   if (rank != 1) check_argument(owner, "padding", options.padding, rules::kPadding);
-  options.strides = per_axis(owner, "strides", options.strides, rank);
-  options.dilation_rate = per_axis(owner, "dilation_rate", options.dilation_rate, rank);
-  if (std::ranges::max(options.strides.values()) > 1 && std::ranges::max(options.dilation_rate.values()) > 1) {
-    fail("{}: strides and dilation_rate can't both be above 1, got {} and {}", owner, write_config(options.strides),
-         write_config(options.dilation_rate));
-  }
+  refuse_strided_dilation(owner, options.strides, options.dilation_rate);
   if (filters % options.groups != 0) {
     fail("{}: filters must be a multiple of groups, got {} and {}", owner, filters, options.groups);
   }
@@ -46,39 +41,31 @@ Conv<kRank>::Conv(int64_t filters, const Sizes& kernel_size, const ConvOptions& 
 
 template <int kRank>
 Conv<kRank> Conv<kRank>::from_config(const Config& config) {
-  ConfigReader reader(config);
-  const auto filters = reader.take<int64_t>("filters");
-  const auto kernel_size = reader.take<Sizes>("kernel_size");
-  return {filters, kernel_size, reader.allow({{"lora_rank", {}}, {"lora_alpha", {}}}).finish<ConvOptions>()};
+  return from_positional<Conv, ConvOptions, int64_t, Sizes>(
+      ConfigReader(config).allow({{"lora_rank", {}}, {"lora_alpha", {}}}), {"filters", "kernel_size"});
 }
 
 template <int kRank>
 Config Conv<kRank>::get_config() const {
-  Config config = Layer::get_config();
-  config.set("filters", filters_);
-  config.set("kernel_size", write_config(kernel_size_));
-  config.set("activity_regularizer", write_config(activity_regularizer()));
-  return write_options(options_, std::move(config));
+  return convolution_config(*this, filters_, kernel_size_, options_);
 }
 
 template <int kRank>
 void Conv<kRank>::build(const SpecTree& inputs) {
   const Shape& shape = inputs.leaf().shape;
-  const int64_t channels = shape[channel_axis()];
-  if (channels == kUnknown) fail("the number of channels of its input must be known, got shape {}", shape);
+  const int64_t channels = known_channels(shape, options_.data_format);
   if (channels % options_.groups != 0) {
     fail("the number of channels of its input must be a multiple of groups, {}, got shape {}", options_.groups, shape);
   }
-  Ints kernel_shape = kernel_size_;
-  kernel_shape.insert(kernel_shape.end(), {channels / options_.groups, filters_});
-  kernel_ = add_weight("kernel", kernel_shape, kernel_options(options_));
+  kernel_ =
+      add_weight("kernel", kernel_shape(kernel_size_, channels / options_.groups, filters_), kernel_options(options_));
   if (options_.use_bias) bias_ = add_weight("bias", {filters_}, bias_options(options_));
-  set_input_spec({.rank = kRank + 2, .axes = {{channel_axis(), channels}}});
+  set_input_spec(same_channels(shape, options_.data_format));
 }
 
 template <int kRank>
 TensorTree Conv<kRank>::call(const TensorTree& inputs, const CallOptions& /*options*/) {
-  const bool channels_first = channel_axis() == 1;
+  const bool channels_first = options_.data_format == "channels_first";
   const bool causal = options_.padding == "causal";
   Tensor x = inputs;
   if (causal) {
@@ -86,12 +73,9 @@ TensorTree Conv<kRank>::call(const TensorTree& inputs, const CallOptions& /*opti
     const int64_t reach = options_.dilation_rate.values().front() * (kernel_size_.front() - 1);
     x = channels_first ? ops::pad(x, {{0, 0}, {0, 0}, {reach, 0}}) : ops::pad(x, {{0, 0}, {reach, 0}, {0, 0}});
   }
-  Tensor y = ops::conv(x, kernel_, options_.strides, causal ? "valid" : options_.padding, options_.data_format,
-                       options_.dilation_rate);
-  if (bias_.defined()) {
-    y = y + (channels_first ? ops::reshape(bias_, Shape(Ints(kRank + 1, 1)).with(0, filters_)) : bias_.value());
-  }
-  return options_.activation(y);
+  const Tensor y = ops::conv(x, kernel_, options_.strides, causal ? "valid" : options_.padding, options_.data_format,
+                             options_.dilation_rate);
+  return options_.activation(with_bias(y, bias_, options_.data_format));
 }
 
 template class Conv<1>;

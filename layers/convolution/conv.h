@@ -41,8 +41,6 @@ class Conv : public Layer {
   TensorTree call(const TensorTree& inputs, const CallOptions& options) override;
 
  private:
-  int64_t channel_axis() const { return options_.data_format == "channels_first" ? 1 : -1; }
-
   int64_t filters_;
   Ints kernel_size_;
   ConvOptions options_;

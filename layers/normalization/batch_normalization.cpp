@@ -64,8 +64,7 @@ Config BatchNormalization::get_config() const { return write_options(options_, L
 
 void BatchNormalization::build(const SpecTree& inputs) {
   const Shape& shape = inputs.leaf().shape;
-  const int64_t features = shape[options_.axis];
-  if (features == kUnknown) fail("axis {} of its input must be known, got shape {}", options_.axis, shape);
+  const int64_t features = detail::known_sizes(shape, {options_.axis}).front();
   if (options_.scale) gamma_ = add_weight("gamma", {features}, detail::gamma_of(options_));
   if (options_.center) beta_ = add_weight("beta", {features}, detail::beta_of(options_));
 

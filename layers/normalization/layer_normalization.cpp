@@ -14,9 +14,7 @@ const Registration kLayerNormalization([] {
 
 LayerNormalization::LayerNormalization(const Options& options)
     : Layer(options), options_(checked("LayerNormalization", options)) {
-  if (options.axis.values().empty()) {
-    fail("LayerNormalization: axis must name at least one axis, got {}", write_config(options.axis));
-  }
+  detail::require_axes("LayerNormalization", options.axis);
   set_supports_masking(true);
   set_input_spec({.min_rank = 1});
 }
@@ -32,16 +30,10 @@ void LayerNormalization::build(const SpecTree& inputs) {
   const bool has_gamma = options_.scale || options_.rms_scaling;
   const bool has_beta = options_.center && !options_.rms_scaling;
   if (has_gamma || has_beta) {
-    InputSpec spec{.min_rank = 1};
-    Ints sizes;
-    for (const int64_t axis : axes) {
-      if (shape[axis] == kUnknown) fail("axis {} of its input must be known, got shape {}", axis, shape);
-      sizes.push_back(shape[axis]);
-      spec.axes.emplace_back(axis, shape[axis]);
-    }
+    const Ints sizes = detail::known_sizes(shape, axes);
     if (has_gamma) gamma_ = add_weight("gamma", sizes, detail::gamma_of(options_));
     if (has_beta) beta_ = add_weight("beta", sizes, detail::beta_of(options_));
-    set_input_spec(std::move(spec));
+    set_input_spec(detail::same_sizes(shape, axes));
   }
   options_.axis = std::move(axes);
 }

@@ -16,12 +16,11 @@ const Registration kGlobalPoolings([] {
 });
 }  // namespace
 
-GlobalPooling::GlobalPooling(Statistic statistic, int64_t spatial_rank, const Options& options)
+GlobalPooling::GlobalPooling(Pooled statistic, int64_t spatial_rank, const Options& options)
     : Layer(options),
       statistic_(statistic),
-      options_(checked(strformat("Global{}Pooling{}D", statistic == Statistic::Max ? "Max" : "Average", spatial_rank),
-                       options)) {
-  set_supports_masking(statistic == Statistic::Average && spatial_rank == 1);
+      options_(checked(strformat("Global{}Pooling{}D", name_of(statistic), spatial_rank), options)) {
+  set_supports_masking(statistic == Pooled::Average && spatial_rank == 1);
   set_input_spec({.rank = spatial_rank + 2});
 }
 
@@ -32,7 +31,7 @@ TensorTree GlobalPooling::call(const TensorTree& inputs, const CallOptions& opti
   const bool channels_last = options_.data_format == "channels_last";
   Ints axes(static_cast<size_t>(x.rank() - 2));
   std::iota(axes.begin(), axes.end(), channels_last ? 1 : 2);
-  if (statistic_ == Statistic::Max) return ops::max(x, axes, options_.keepdims);
+  if (statistic_ == Pooled::Max) return ops::max(x, axes, options_.keepdims);
   if (options.mask.is_none() || !supports_masking()) return ops::mean(x, axes, options_.keepdims);
 
   const Tensor kept = ops::expand_dims(ops::cast(options.mask, DType::Bool), channels_last ? 2 : 1);

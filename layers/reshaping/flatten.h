@@ -5,9 +5,7 @@
 
 namespace cornu::layers {
 
-struct FlattenOptions {
-  CORNU_LAYER_OPTIONS((std::string, data_format, "channels_last", rules::kDataFormat))
-};
+using FlattenOptions = DataFormatOptions;
 
 /// Makes each sample a vector. With "channels_first", the channels are moved last before that.
 class Flatten : public Layer {

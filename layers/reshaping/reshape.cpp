@@ -1,5 +1,6 @@
 #include <cornu/core/format.h>
 #include <cornu/core/ops/shaping.h>
+#include <cornu/layers/positional.h>
 #include <cornu/layers/reshaping/reshape.h>
 
 #include <algorithm>
@@ -14,19 +15,6 @@ const Registration kRearrangers([] {
   register_builtin<RepeatVector>("keras.layers", "RepeatVector");
 });
 
-/// Makes a layer whose only argument of its own is under `key`.
-template <class L, class Argument>
-L from_one_argument(const Config& config, std::string_view key) {
-  ConfigReader reader(config);
-  auto argument = reader.take<Argument>(key);
-  return L(std::move(argument), reader.finish<LayerOptions>());
-}
-
-Config with_argument(Config config, std::string_view key, Config value) {
-  config.set(key, std::move(value));
-  return config;
-}
-
 }  // namespace
 
 Reshape::Reshape(Ints target_shape, const LayerOptions& options)
@@ -38,10 +26,12 @@ Reshape::Reshape(Ints target_shape, const LayerOptions& options)
   set_input_spec({.min_rank = 1});
 }
 
-Reshape Reshape::from_config(const Config& config) { return from_one_argument<Reshape, Ints>(config, "target_shape"); }
+Reshape Reshape::from_config(const Config& config) {
+  return from_positional<Reshape, LayerOptions, Ints>(ConfigReader(config), {"target_shape"});
+}
 
 Config Reshape::get_config() const {
-  return with_argument(Layer::get_config(), "target_shape", write_config(target_shape_));
+  return with_entries(Layer::get_config(), {{"target_shape", write_config(target_shape_)}});
 }
 
 Shape Reshape::output_shape(const Shape& input) const {
@@ -80,9 +70,11 @@ Permute::Permute(Ints dims, const LayerOptions& options) : Layer(options), dims_
   set_input_spec({.rank = std::ssize(dims_) + 1});
 }
 
-Permute Permute::from_config(const Config& config) { return from_one_argument<Permute, Ints>(config, "dims"); }
+Permute Permute::from_config(const Config& config) {
+  return from_positional<Permute, LayerOptions, Ints>(ConfigReader(config), {"dims"});
+}
 
-Config Permute::get_config() const { return with_argument(Layer::get_config(), "dims", write_config(dims_)); }
+Config Permute::get_config() const { return with_entries(Layer::get_config(), {{"dims", write_config(dims_)}}); }
 
 TensorTree Permute::call(const TensorTree& inputs, const CallOptions& /*options*/) {
   Ints axes = dims_;
@@ -96,10 +88,10 @@ RepeatVector::RepeatVector(int64_t n, const LayerOptions& options)
 }
 
 RepeatVector RepeatVector::from_config(const Config& config) {
-  return from_one_argument<RepeatVector, int64_t>(config, "n");
+  return from_positional<RepeatVector, LayerOptions, int64_t>(ConfigReader(config), {"n"});
 }
 
-Config RepeatVector::get_config() const { return with_argument(Layer::get_config(), "n", n_); }
+Config RepeatVector::get_config() const { return with_entries(Layer::get_config(), {{"n", n_}}); }
 
 TensorTree RepeatVector::call(const TensorTree& inputs, const CallOptions& /*options*/) {
   const Tensor& x = inputs;

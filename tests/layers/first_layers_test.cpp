@@ -3,7 +3,7 @@
 #include <cornu/layers/convolution/conv.h>
 #include <cornu/layers/core/dense.h>
 #include <cornu/layers/core/input.h>
-#include <cornu/layers/pooling/max_pooling.h>
+#include <cornu/layers/pooling/pooling.h>
 #include <cornu/layers/preprocessing/rescaling.h>
 #include <cornu/layers/regularization/dropout.h>
 #include <cornu/layers/reshaping/flatten.h>

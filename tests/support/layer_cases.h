@@ -4,6 +4,7 @@
 #include "tests/support/layer_check.h"
 
 #include <cmath>
+#include <numeric>
 
 namespace cornu::testing {
 
@@ -24,6 +25,30 @@ inline LayerCase with_wave_weights(const std::vector<Shape>& shapes, LayerCase r
 
 /// Float32 values.
 inline Tensor floats(const Shape& shape, const std::vector<float>& values) { return {values, shape}; }
+
+/// 1, 2, 3... as float32.
+inline Tensor from_one(const Shape& shape) {
+  std::vector<float> values(static_cast<size_t>(shape.numel()));
+  std::iota(values.begin(), values.end(), 1.0F);
+  return {values, shape};
+}
+
+/// A row for a layer without weights.
+inline LayerCase plain_case(const std::string& name, const std::function<Ref<Layer>(DType)>& make, const Tensor& input,
+                            const Shape& output_shape, const std::vector<double>& expected, const Config& config = {}) {
+  return {.name = name,
+          .make = make,
+          .inputs = input,
+          .output_shapes = {output_shape},
+          .expected = expected,
+          .config = config};
+}
+
+/// Calls that must each throw an error with those parts in its message.
+using Refusals = std::vector<std::pair<std::function<void()>, std::vector<std::string>>>;
+inline void expect_refusals(const Refusals& refusals) {
+  for (const auto& [action, parts] : refusals) EXPECT_TRUE(throws_with(action, parts));
+}
 
 /// Bools from a text of 0s and 1s.
 inline Tensor bits(const Shape& shape, std::string_view digits) {

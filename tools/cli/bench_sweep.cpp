@@ -35,6 +35,17 @@ std::vector<SweepRow> sweep_rows() {
       {"Conv1D", {"filters=64", "kernel_size=3"}, {sequence}, 2.0 * 126 * 64 * 3 * 128},
       {"Conv2D", {"filters=32", "kernel_size=3"}, {picture}, 2.0 * 30 * 30 * 32 * 9 * 16},
       {"Conv3D", {"filters=16", "kernel_size=3"}, {volume}, 2.0 * 6 * 6 * 6 * 16 * 27 * 32},
+      {"Conv1DTranspose", {"filters=64", "kernel_size=3", "strides=2"}, {sequence}, 2.0 * 128 * 64 * 3 * 128},
+      {"Conv2DTranspose", {"filters=16", "kernel_size=3", "strides=2"}, {picture}, 2.0 * 32 * 32 * 16 * 9 * 16},
+      {"Conv3DTranspose", {"filters=16", "kernel_size=2", "strides=2"}, {volume}, 2.0 * 8 * 8 * 8 * 16 * 8 * 32},
+      {"DepthwiseConv1D", {"kernel_size=3"}, {sequence}, 2.0 * 126 * 3 * 128},
+      {"DepthwiseConv2D", {"kernel_size=3"}, {picture}, 2.0 * 30 * 30 * 9 * 16},
+      {"SeparableConv1D", {"filters=64", "kernel_size=3"}, {sequence}, 2.0 * 126 * (3 + 64) * 128},
+      {"SeparableConv2D", {"filters=32", "kernel_size=3"}, {picture}, 2.0 * 30 * 30 * (9 + 32) * 16},
+      {"SpectralNormalization",
+       {R"(layer={"class_name": "Dense", "config": {"units": 1024}})"},
+       {"1024"},
+       2.0 * 1024 * 1024},
       // Four projections, the scores and the weighted means.
       {"MultiHeadAttention",
        {"num_heads=4", "key_dim=32"},
@@ -76,7 +87,29 @@ std::vector<SweepRow> sweep_rows() {
       {"Softmax", {}, {sequence}},
       {"BatchNormalization", {}, {picture}},
       {"LayerNormalization", {}, {sequence}},
+      {"GroupNormalization", {"groups=4"}, {picture}},
+      {"RMSNormalization", {}, {sequence}},
+      {"UnitNormalization", {}, {sequence}},
+      {"Normalization", {}, {sequence}},
       {"Dropout", {"rate=0.5"}, {flat}},
+      {"AlphaDropout", {"rate=0.5"}, {flat}},
+      {"GaussianDropout", {"rate=0.5"}, {flat}},
+      {"GaussianNoise", {"stddev=0.5"}, {flat}},
+      {"ActivityRegularization", {"l2=0.01"}, {flat}},
+      {"StochasticDepth", {"drop_path_rate=0.5"}, {flat}},
+      {"LayerScale", {"init_values=0.5", "projection_dim=128"}, {sequence}},
+      {"CustomScaleLayer", {"scale=0.5"}, {sequence, sequence}},
+      {"CategoryEncoding", {"num_tokens=128", "output_mode=one_hot"}, {"128:int32"}},
+      {"Discretization", {"bin_boundaries=-1,0,0.5,1"}, {flat}},
+      {"Resizing", {"height=48", "width=48"}, {picture}},
+      {"CenterCrop", {"height=28", "width=28"}, {picture}},
+      {"RandomCrop", {"height=28", "width=28"}, {picture}},
+      {"RandomFlip", {}, {picture}},
+      {"RandomTranslation", {"height_factor=0.2", "width_factor=0.2"}, {picture}},
+      {"RandomRotation", {"factor=0.2"}, {picture}},
+      {"RandomZoom", {"height_factor=0.2"}, {picture}},
+      {"RandomBrightness", {"factor=0.2"}, {picture}},
+      {"RandomContrast", {"factor=0.2"}, {picture}},
       {"Rescaling", {"scale=0.5", "offset=1"}, {picture}},
       {"Masking", {}, {sequence}},
       {"Identity", {}, {flat}},
@@ -91,9 +124,15 @@ std::vector<SweepRow> sweep_rows() {
     rows.push_back({merge, {}, {sequence, sequence}});
   }
   for (const auto& [rank, shape] : {std::pair{"1D", sequence}, {"2D", picture}, {"3D", volume}}) {
-    rows.push_back({strformat("MaxPooling{}", rank), {"pool_size=2"}, {shape}});
-    rows.push_back({strformat("GlobalMaxPooling{}", rank), {}, {shape}});
-    rows.push_back({strformat("GlobalAveragePooling{}", rank), {}, {shape}});
+    for (const char* statistic : {"Max", "Average"}) {
+      rows.push_back({strformat("{}Pooling{}", statistic, rank), {"pool_size=2"}, {shape}});
+      rows.push_back({strformat("Global{}Pooling{}", statistic, rank), {}, {shape}});
+      rows.push_back({strformat("Adaptive{}Pooling{}", statistic, rank), {"output_size=7"}, {shape}});
+    }
+    rows.push_back({strformat("ZeroPadding{}", rank), {"padding=1"}, {shape}});
+    rows.push_back({strformat("Cropping{}", rank), {"cropping=1"}, {shape}});
+    rows.push_back({strformat("UpSampling{}", rank), {"size=2"}, {shape}});
+    rows.push_back({strformat("SpatialDropout{}", rank), {"rate=0.5"}, {shape}});
   }
   return rows;
 }

@@ -35,6 +35,7 @@ DRAWN: dict[str, tuple[tuple[int, ...], float, float]] = {
     "keys": ((2, 4, 2, 3), -1, 1),
     "m": ((2, 3), -2, 2),
     "p": ((2, 5), 0.1, 0.9),
+    "pointwise": ((1, 6, 2), -1, 1),
     "positive": ((2, 3), 0.5, 2),
     "q": ((2, 5), 0.1, 0.9),
     "queries": ((2, 3, 2, 3), -1, 1),
@@ -63,6 +64,7 @@ GIVEN: dict[str, tuple[Any, str]] = {
     "label_column": ([[1], [2]], "int32"),
     "labels": ([2, 0], "int32"),
     "octets": ([0, 7, 149, 210], "uint8"),
+    "photo": ([[[0], [255], [7]], [[255], [0], [200]]], "uint8"),
     "places": ([[1, 2], [0, -1], [1, 2]], "int32"),
     "signs": ([-1, 0, 1], "float32"),
     "special": ([INF, -1.5, NAN, 0, -INF, 2], "float32"),
@@ -70,6 +72,8 @@ GIVEN: dict[str, tuple[Any, str]] = {
     "ties": ([[0.5, 2.5, 0, 2.5, 1], [-1.5, 1, 1, -1.5, 0]], "float32"),
     "unknown": ([[1, NAN, 4], [NAN, NAN, NAN], [2, 8, 3]], "float32"),
     "visible": ([[[[1, 0, 1, 1], [0, 0, 0, 0], [0, 1, 0, 0]]]], "bool"),
+    "warp": ([0.83, -0.41, -1.37, 0.53, 0.91, -2.26, 0, 0], "float32"),
+    "warps": ([[1.9, 0.3, -3.17, -0.4, 2.1, -1.26, 0, 0], [-0.7, 0, 8.23, 0, 1.3, 4.17, 0, 0]], "float32"),
 }
 
 
@@ -103,7 +107,7 @@ def describe(tensor: Any) -> list[Any]:
 
 
 def evaluate(expression: str, tensors: dict[str, Any]) -> list[Any]:
-    ops = {name: op for name, op in vars(keras.ops).items() if not name.startswith("_")}
+    ops = {name: op for name, op in (vars(keras.ops.image) | vars(keras.ops)).items() if not name.startswith("_")}
     return list(keras.tree.flatten(eval(expression, {**ops, **EXTRAS, **tensors})))
 
 
@@ -134,7 +138,7 @@ def saved_form(expression: str, tensors: dict[str, Any]) -> dict[str, Any] | Non
     operation = evaluate(expression, symbols)[0]._keras_history.operation
     arguments = operation._inbound_nodes[0].arguments
     saved = keras.saving.serialize_keras_object(operation)
-    del saved["config"]["name"]
+    saved["config"].pop("name", None)
     node = keras.saving.serialize_keras_object({"args": arguments.args, "kwargs": arguments.kwargs})
     return {
         "module": saved["module"],

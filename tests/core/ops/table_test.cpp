@@ -59,10 +59,12 @@ TEST_P(EveryOp, HasTwoDerivativesThatMatchDifferences) {
 }
 
 /// Whether the error is one that Cornu raises at any size where Keras on JAX does not: for an index that an axis lacks,
-/// a window larger than its input, or a wrong `num`.
+/// a window larger than its input, a wrong `num`, a kernel without taps or filters, or an image without pixels to
+/// resize.
 bool is_stricter_than_keras(std::string_view message) {
-  return std::ranges::any_of(std::array{"is out of range", "a window that spans", "unstack: num is"},
-                             [&](const char* part) { return message.find(part) != std::string_view::npos; });
+  return std::ranges::any_of(
+      std::array{"is out of range", "a window that spans", "unstack: num is", "that is not empty", "have no pixels"},
+      [&](const char* part) { return message.find(part) != std::string_view::npos; });
 }
 
 TEST_P(EveryOp, TakesEmptyShapesAsKerasDoesOn_cpu) {
@@ -129,8 +131,9 @@ TEST_P(EveryNode, IsReplayedFromWhatKerasSaved) {
 }
 
 TEST_P(EveryNode, ClaimsNoWrongSizeWhenADimensionIsUnknown) {
-  // A convolution's kernel is the one operand whose shape has to be known.
-  const size_t count = keras_.saved["class_name"] == Config("Conv") ? 1 : keras_.inputs.size();
+  // A convolution's kernels are the only operands whose shape has to be known.
+  const bool convolves = keras_.saved["class_name"].as_string().find("Conv") != std::string::npos;
+  const size_t count = convolves ? 1 : keras_.inputs.size();
   for (size_t which = 0; which < count; ++which) {
     const Tensor& input = keras_.inputs[which];
     for (int64_t axis = 0; axis < input.rank(); ++axis) {

@@ -2,7 +2,7 @@
 #include <cornu/core/ops/creation.h>
 #include <cornu/layers/convolution/conv.h>
 #include <cornu/layers/core/dense.h>
-#include <cornu/layers/pooling/max_pooling.h>
+#include <cornu/layers/pooling/pooling.h>
 #include <cornu/layers/regularization/dropout.h>
 #include <cornu/layers/reshaping/flatten.h>
 #include <cornu/trainer/models/functional.h>
