@@ -232,6 +232,8 @@ TEST_F(Csv, WhatIsSavedReadsBackExactly) {
   const std::string path = folder.file("t.csv");
   data::save_csv(path, Tensor({0.1F, -2.0F}, {1, 1, 2}), {"a", "b,c", "d"}, {"say \"x\""});
   EXPECT_EQ(file_content(path), "a,\"b,c\",d\n0.1,-2,\"say \"\"x\"\"\"\n");
+  data::save_csv(path, Tensor({1, 2, 3, 4}, {1, 4}), {"=A1", " @x,y", "-1", "+", "-1+A1"}, {"+b"});
+  EXPECT_EQ(file_content(path), "'=A1,\"' @x,y\",-1,+,'-1+A1\n1,2,3,4,'+b\n");
   for (const DType dtype : {DType::Float32, DType::Float64}) {
     const Tensor values = random_tensor({5000, 3}, 1, -1e4, 1e4, dtype);
     data::save_csv(path, values);

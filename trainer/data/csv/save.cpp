@@ -4,15 +4,24 @@
 #include <cornu/core/io/atomic_file.h>
 #include <cornu/trainer/data/csv.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 
 namespace cornu::data {
 namespace {
 
+/// Whether a spreadsheet would compute it. A lone sign and a signed number, which are common labels, are safe.
+bool looks_like_formula(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+  if (text.size() < 2 || text.find_first_of("=+-@") != 0) return false;
+  return text[0] == '=' || text[0] == '@' || text.find_first_not_of("0123456789.", 1) != std::string_view::npos;
+}
+
 void append_text_cell(std::string& line, std::string_view text) {
   const bool quoted = text.empty() || text.find_first_of(",;|\"\t\r\n") != std::string_view::npos;
   if (quoted) line += '"';
+  if (looks_like_formula(text)) line += '\'';
   for (const char c : text) line.append(c == '"' ? 2 : 1, c);
   if (quoted) line += '"';
 }
