@@ -41,4 +41,16 @@ class L1L2 : public Configured<Regularizer, L1L2Options> {
   Tensor operator()(const Tensor& x) const override;
 };
 
+struct OrthogonalRegularizerOptions {
+  CORNU_OPTIONS((double, factor, 0.01, rules::kNonNegative),
+                (std::string, mode, "rows", rules::one_of(R"("rows" or "columns")")))
+};
+
+/// `factor` times the mean |cosine| between the rows of a matrix, or between its columns.
+class OrthogonalRegularizer : public Configured<Regularizer, OrthogonalRegularizerOptions> {
+ public:
+  explicit OrthogonalRegularizer(const Options& options = {});
+  Tensor operator()(const Tensor& x) const override;
+};
+
 }  // namespace cornu::regularizers

@@ -6,6 +6,7 @@
 #include <cornu/layers/constraints.h>
 #include <cornu/layers/initializers.h>
 #include <cornu/layers/regularizers.h>
+#include <cornu/layers/stft_initializer.h>
 
 #include "tests/support/layer_check.h"
 
@@ -89,11 +90,42 @@ TEST(Initializers, OrthogonalIsSoAlongItsShorterSide) {
   EXPECT_NEAR(positive, 20, 12);
 }
 
+TEST(Initializers, StftIsAWindowTimesEachWave) {
+  using initializers::STFT;
+  const std::vector<std::pair<Ref<Initializer>, std::vector<double>>> cases = {
+      {STFT({.scaling = "spectrum"}), {0, 0, 0, 0.5, 0, -0.5, 0.5, -0.5, 0.5, 0, 0, 0}},
+      {STFT({.side = "imag", .scaling = {}, .periodic = true}), {0, 0, 0, 0, -0.5, 0, 0, 0, 0, 0, 0.5, 0}},
+      {STFT({.window = Config::list({3, 0, 4, 0})}), {0.6, 0.6, 0.6, 0, 0, 0, 0.8, -0.8, 0.8, 0, 0, 0}},
+  };
+  for (const auto& [initializer, expected] : cases) {
+    EXPECT_TRUE(has_values(read_config<Ref<Initializer>>(write_config(initializer))({4, 1, 3}), expected));
+  }
+  // SciPy's first two weights of five.
+  for (const auto& [window, expected] :
+       std::vector<std::pair<std::string, std::vector<double>>>{{"boxcar", {1, 1}},
+                                                                {"hamming", {0.08, 0.54}},
+                                                                {"blackman", {0, 0.34}},
+                                                                {"blackmanharris", {6e-5, 0.21747}},
+                                                                {"nuttall", {3.628e-4, 0.2269824}},
+                                                                {"flattop", {-4.21051e-4, -0.05473684}},
+                                                                {"bartlett", {0, 0.5}},
+                                                                {"triang", {1.0 / 3, 2.0 / 3}},
+                                                                {"cosine", {0.309017, 0.809017}}}) {
+    EXPECT_TRUE(has_values(STFT({.window = window, .scaling = {}})({5, 1, 2})[{Slice{0, 2}, 0, 0}], expected))
+        << window;
+  }
+  EXPECT_TRUE(throws_with([] { STFT({.window = "kaiser"}); }, {"STFT", "kaiser", "hann"}));
+}
+
 TEST(Regularizers, SumTheirPenalties) {
   const Tensor x({1.F, -2.F}, {2});
   EXPECT_TRUE(has_values(Ref<Regularizer>("l1")(x), {0.03}));
   EXPECT_TRUE(has_values(regularizers::L2({.l2 = 0.5})(x), {2.5}));
   EXPECT_TRUE(has_values(regularizers::L1L2({.l1 = 1, .l2 = 2})(x), {13}));
+  // The rows' cosines are 0.6, 0 and 0.8, and the columns' is 12 / sqrt(10 * 20).
+  const Tensor matrix({1.F, 0.F, 3.F, 4.F, 0.F, -2.F}, {3, 2});
+  EXPECT_TRUE(has_values(regularizers::OrthogonalRegularizer({.factor = 3})(matrix), {1.4}));
+  EXPECT_TRUE(has_values(regularizers::OrthogonalRegularizer({1, "columns"})(matrix), {12 / std::sqrt(200.0)}));
   EXPECT_TRUE(write_config(Ref<Regularizer>("l2")) == saved("keras.regularizers", "L2", Config::dict({{"l2", 0.01}})));
 }
 

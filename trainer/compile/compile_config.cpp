@@ -11,6 +11,21 @@ bool is_saved_object(const Config& config) {
   return config.is_dict() && config.find("class_name") != nullptr && config.find("config") != nullptr;
 }
 
+/// Whether a saved metric is a function or a loss, whose mean Keras takes.
+bool is_formula(const Config& config) {
+  if (!is_saved_object(config)) return false;
+  const Config* module = config.find("module");
+  return config["class_name"] == "function" || (module != nullptr && *module == "keras.losses");
+}
+
+Config as_metric(const Config& formula) {
+  const Config& config = formula["config"];
+  return Config::dict(
+      {{"module", "keras.metrics"},
+       {"class_name", "MeanMetricWrapper"},
+       {"config", Config::dict({{"name", config.is_dict() ? config["name"] : config}, {"fn", formula}})}});
+}
+
 }  // namespace
 
 template <class T>
@@ -18,6 +33,7 @@ struct ConfigTraits<Choice<T>> {
   static Config write(const Choice<T>& choice) { return choice.object ? write_config(choice.object) : choice.name; }
   static Choice<T> read(const Config& config) {
     if (config.is_string()) return {.name = config.as_string()};
+    if (std::is_same_v<T, Metric> && is_formula(config)) return {.object = read_config<Ref<T>>(as_metric(config))};
     if (is_saved_object(config) && config["class_name"] == "function") return {.name = config["config"].as_string()};
     return {.object = read_config<Ref<T>>(config)};
   }

@@ -88,5 +88,16 @@ class LossFunctionWrapper : public Loss {
   PairFunction function_;
 };
 
+/// Declares a LossFunctionWrapper whose options are those of every loss.
+#define CORNU_PLAIN_LOSS(Class, default_name)                            \
+  struct Class##Options {                                                \
+    CORNU_OPTIONS(CORNU_LOSS_REDUCTION, CORNU_LOSS_FIELDS(default_name)) \
+  };                                                                     \
+  class Class : public LossFunctionWrapper {                             \
+   public:                                                               \
+    using Options = Class##Options;                                      \
+    explicit Class(const Options& options = {});                         \
+  }
+
 }  // namespace losses
 }  // namespace cornu

@@ -60,6 +60,34 @@ Pair elementwise_pair(const Tensor& y_true, const Tensor& y_pred) {
   return pair;
 }
 
+Tensor mean_over_last_axis(const Tensor& y_true, const Tensor& y_pred, FunctionRef<Tensor(const Pair&)> formula) {
+  Tensor values = formula(elementwise_pair(y_true, y_pred));
+  return values.rank() == 0 ? values : ops::mean(values, -1);
+}
+
+Pair one_hot_pair(const Tensor& y_true, const Tensor& y_pred) {
+  if (!y_true.shape().matches(y_pred.shape())) {
+    fail(
+        "one-hot targets must have the predictions' shape {}, got {}. For class numbers, use "
+        "sparse_categorical_crossentropy or another sparse loss or metric.",
+        y_pred.shape(), y_true.shape());
+  }
+  return elementwise_pair(y_true, y_pred);
+}
+
+Tensor labels_for(const Tensor& y_true, const Tensor& y_pred, int64_t axis) {
+  Tensor labels = y_true.rank() == y_pred.rank() && y_true.dim(axis) == 1 ? ops::squeeze(y_true, axis) : y_true;
+  Ints expected = y_pred.shape().dims();
+  expected.erase(expected.begin() + normalize_axis(axis, y_pred.rank()));
+  if (!labels.shape().matches(expected)) {
+    fail(
+        "class numbers of shape {} don't fit predictions of shape {}. For one-hot targets, use "
+        "categorical_crossentropy or its like.",
+        y_true.shape(), y_pred.shape());
+  }
+  return labels;
+}
+
 Tensor aligned(const Tensor& weights, const Tensor& values, std::string_view what) {
   if (weights.rank() == 0 || values.rank() == 0) return weights;
   Ints dims = weights.shape().dims();

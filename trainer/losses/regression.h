@@ -11,28 +11,19 @@ Tensor mean_squared_error(const Tensor& y_true, const Tensor& y_pred);
 Tensor mean_absolute_error(const Tensor& y_true, const Tensor& y_pred);
 /// Half the squared error up to `delta`, and a straight line beyond.
 Tensor huber(const Tensor& y_true, const Tensor& y_pred, double delta = 1.0);
+/// 100 |y_true - y_pred| / |y_true|.
+Tensor mean_absolute_percentage_error(const Tensor& y_true, const Tensor& y_pred);
+/// (log(1 + y_true) - log(1 + y_pred))^2, where negative values count as 0.
+Tensor mean_squared_logarithmic_error(const Tensor& y_true, const Tensor& y_pred);
+/// log(cosh(y_true - y_pred)).
+Tensor log_cosh(const Tensor& y_true, const Tensor& y_pred);
 
-struct MeanSquaredErrorOptions {
-  CORNU_OPTIONS(CORNU_LOSS_REDUCTION, CORNU_LOSS_FIELDS("mean_squared_error"))
-};
-
-/// `mean_squared_error` as a Loss: "mse".
-class MeanSquaredError : public LossFunctionWrapper {
- public:
-  using Options = MeanSquaredErrorOptions;
-  explicit MeanSquaredError(const Options& options = {});
-};
-
-struct MeanAbsoluteErrorOptions {
-  CORNU_OPTIONS(CORNU_LOSS_REDUCTION, CORNU_LOSS_FIELDS("mean_absolute_error"))
-};
-
-/// `mean_absolute_error` as a Loss: "mae".
-class MeanAbsoluteError : public LossFunctionWrapper {
- public:
-  using Options = MeanAbsoluteErrorOptions;
-  explicit MeanAbsoluteError(const Options& options = {});
-};
+/// Each formula as a Loss. The first four are also "mse", "mae", "mape" and "msle".
+CORNU_PLAIN_LOSS(MeanSquaredError, "mean_squared_error");
+CORNU_PLAIN_LOSS(MeanAbsoluteError, "mean_absolute_error");
+CORNU_PLAIN_LOSS(MeanAbsolutePercentageError, "mean_absolute_percentage_error");
+CORNU_PLAIN_LOSS(MeanSquaredLogarithmicError, "mean_squared_logarithmic_error");
+CORNU_PLAIN_LOSS(LogCosh, "log_cosh");
 
 struct HuberOptions {
   CORNU_OPTIONS((double, delta, 1.0, rules::kPositive), CORNU_LOSS_REDUCTION, CORNU_LOSS_FIELDS("huber_loss"))

@@ -1,4 +1,3 @@
-#include <cornu/core/format.h>
 #include <cornu/core/ops/ops.h>
 #include <cornu/trainer/losses/pairing.h>
 #include <cornu/trainer/metrics/accuracy.h>
@@ -13,6 +12,8 @@ const Registration kAccuracyMetrics([] {
   register_builtin<BinaryAccuracy>("keras.metrics", "BinaryAccuracy");
   register_builtin<CategoricalAccuracy>("keras.metrics", "CategoricalAccuracy");
   register_builtin<SparseCategoricalAccuracy>("keras.metrics", "SparseCategoricalAccuracy");
+  register_builtin<TopKCategoricalAccuracy>("keras.metrics", "TopKCategoricalAccuracy");
+  register_builtin<SparseTopKCategoricalAccuracy>("keras.metrics", "SparseTopKCategoricalAccuracy");
 });
 
 }  // namespace
@@ -30,19 +31,26 @@ Tensor binary_accuracy(const Tensor& y_true, const Tensor& y_pred, double thresh
 }
 
 Tensor categorical_accuracy(const Tensor& y_true, const Tensor& y_pred) {
-  if (!y_true.shape().matches(y_pred.shape())) {
-    fail("one-hot targets must have the predictions' shape {}, got {}", y_pred.shape(), y_true.shape());
-  }
-  return hits(ops::argmax(y_true, -1), ops::argmax(y_pred, -1));
+  const losses::Pair pair = losses::one_hot_pair(y_true, y_pred);
+  return hits(ops::argmax(pair.y_true, -1), ops::argmax(pair.y_pred, -1));
 }
 
 Tensor sparse_categorical_accuracy(const Tensor& y_true, const Tensor& y_pred) {
-  const Tensor chosen = ops::argmax(y_pred, -1);
-  const Tensor labels = y_true.rank() == y_pred.rank() && y_true.dim(-1) == 1 ? ops::squeeze(y_true, -1) : y_true;
-  if (!labels.shape().matches(chosen.shape())) {
-    fail("class numbers of shape {} don't fit predictions of shape {}", y_true.shape(), y_pred.shape());
-  }
-  return hits(labels, chosen);
+  return hits(losses::labels_for(y_true, y_pred), ops::argmax(y_pred, -1));
+}
+
+Tensor top_k_categorical_accuracy(const Tensor& y_true, const Tensor& y_pred, int64_t k) {
+  return sparse_top_k_categorical_accuracy(ops::argmax(losses::one_hot_pair(y_true, y_pred).y_true, -1), y_pred, k);
+}
+
+Tensor sparse_top_k_categorical_accuracy(const Tensor& y_true, const Tensor& y_pred, int64_t k, bool from_sorted_ids) {
+  const Tensor labels = ops::expand_dims(losses::labels_for(y_true, y_pred), -1);
+  if (from_sorted_ids)
+    return ops::cast(ops::any(ops::equal(labels, y_pred[{kEllipsis, Slice{0, k}}]), -1), DType::Float32);
+  // A label that names no class, or whose score is NaN, is a miss.
+  const Tensor own = ops::equal(ops::cast(labels, DType::Int64), ops::arange(y_pred.dim(-1))) & ~ops::isnan(y_pred);
+  const Tensor score = ops::sum(ops::where(own, y_pred, 0), -1, true);
+  return ops::cast(ops::any(own, -1) & (ops::sum(y_pred > score, -1) < k), DType::Float32);
 }
 
 Accuracy::Accuracy(const Options& options) : MeanMetricWrapper("Accuracy", options, Direction::Up, accuracy) {}
@@ -58,5 +66,19 @@ CategoricalAccuracy::CategoricalAccuracy(const Options& options)
 
 SparseCategoricalAccuracy::SparseCategoricalAccuracy(const Options& options)
     : MeanMetricWrapper("SparseCategoricalAccuracy", options, Direction::Up, sparse_categorical_accuracy) {}
+
+TopKCategoricalAccuracy::TopKCategoricalAccuracy(const Options& options)
+    : MeanMetricWrapper("TopKCategoricalAccuracy", options, Direction::Up,
+                        [options](const Tensor& y_true, const Tensor& y_pred) {
+                          return top_k_categorical_accuracy(y_true, y_pred, options.k);
+                        }) {}
+
+SparseTopKCategoricalAccuracy::SparseTopKCategoricalAccuracy(const Options& options)
+    : MeanMetricWrapper("SparseTopKCategoricalAccuracy", options, Direction::Up,
+                        [options](const Tensor& y_true, const Tensor& y_pred) {
+                          return sparse_top_k_categorical_accuracy(y_true, y_pred, options.k, options.from_sorted_ids);
+                        }) {
+  omit_from_config("from_sorted_ids", false);
+}
 
 }  // namespace cornu::metrics

@@ -13,17 +13,14 @@ Tensor binary_accuracy(const Tensor& y_true, const Tensor& y_pred, double thresh
 Tensor categorical_accuracy(const Tensor& y_true, const Tensor& y_pred);
 /// The same against class numbers.
 Tensor sparse_categorical_accuracy(const Tensor& y_true, const Tensor& y_pred);
-
-struct AccuracyOptions {
-  CORNU_OPTIONS(CORNU_METRIC_FIELDS("accuracy"))
-};
+/// Whether fewer than `k` classes score higher than the one-hot target's.
+Tensor top_k_categorical_accuracy(const Tensor& y_true, const Tensor& y_pred, int64_t k = 5);
+/// The same against class numbers. With `from_sorted_ids` the predictions are class numbers too, the best first.
+Tensor sparse_top_k_categorical_accuracy(const Tensor& y_true, const Tensor& y_pred, int64_t k = 5,
+                                         bool from_sorted_ids = false);
 
 /// The mean of `accuracy`. The string "accuracy" in `compile` instead picks one of the three below by the shapes.
-class Accuracy : public MeanMetricWrapper {
- public:
-  using Options = AccuracyOptions;
-  explicit Accuracy(const Options& options = {});
-};
+CORNU_PLAIN_METRIC(Accuracy, "accuracy");
 
 struct BinaryAccuracyOptions {
   CORNU_OPTIONS(CORNU_METRIC_FIELDS("binary_accuracy"), (double, threshold, 0.5, rules::kFinite))
@@ -36,26 +33,33 @@ class BinaryAccuracy : public MeanMetricWrapper {
   explicit BinaryAccuracy(const Options& options = {});
 };
 
-struct CategoricalAccuracyOptions {
-  CORNU_OPTIONS(CORNU_METRIC_FIELDS("categorical_accuracy"))
-};
-
 /// The mean of `categorical_accuracy`.
-class CategoricalAccuracy : public MeanMetricWrapper {
- public:
-  using Options = CategoricalAccuracyOptions;
-  explicit CategoricalAccuracy(const Options& options = {});
-};
-
-struct SparseCategoricalAccuracyOptions {
-  CORNU_OPTIONS(CORNU_METRIC_FIELDS("sparse_categorical_accuracy"))
-};
+CORNU_PLAIN_METRIC(CategoricalAccuracy, "categorical_accuracy");
 
 /// The mean of `sparse_categorical_accuracy`.
-class SparseCategoricalAccuracy : public MeanMetricWrapper {
+CORNU_PLAIN_METRIC(SparseCategoricalAccuracy, "sparse_categorical_accuracy");
+
+struct TopKCategoricalAccuracyOptions {
+  CORNU_OPTIONS((int64_t, k, 5, rules::kPositive), CORNU_METRIC_FIELDS("top_k_categorical_accuracy"))
+};
+
+/// The mean of `top_k_categorical_accuracy`.
+class TopKCategoricalAccuracy : public MeanMetricWrapper {
  public:
-  using Options = SparseCategoricalAccuracyOptions;
-  explicit SparseCategoricalAccuracy(const Options& options = {});
+  using Options = TopKCategoricalAccuracyOptions;
+  explicit TopKCategoricalAccuracy(const Options& options = {});
+};
+
+struct SparseTopKCategoricalAccuracyOptions {
+  CORNU_OPTIONS((int64_t, k, 5, rules::kPositive), CORNU_METRIC_FIELDS("sparse_top_k_categorical_accuracy"),
+                (bool, from_sorted_ids, false))
+};
+
+/// The mean of `sparse_top_k_categorical_accuracy`.
+class SparseTopKCategoricalAccuracy : public MeanMetricWrapper {
+ public:
+  using Options = SparseTopKCategoricalAccuracyOptions;
+  explicit SparseTopKCategoricalAccuracy(const Options& options = {});
 };
 
 }  // namespace cornu::metrics

@@ -1,6 +1,7 @@
 #include <cornu/core/format.h>
 #include <cornu/core/ops/ops.h>
 #include <cornu/trainer/losses/pairing.h>
+#include <cornu/trainer/metrics/configured.h>
 #include <cornu/trainer/metrics/reduction.h>
 
 namespace cornu::metrics {
@@ -35,12 +36,6 @@ BatchSums sums_of(const Tensor& given, const Tensor& sample_weight, DType dtype)
   if (values.rank() > 1 && values.numel() > 0)
     sums.elements_a_sample = static_cast<double>(values.shape().with(0, 1).numel());
   return sums;
-}
-
-DType result_type(DType dtype) {
-  if (dtype != DType::Float32 && dtype != DType::Float64)
-    fail("a metric's dtype must be float32 or float64, got {}", dtype);
-  return dtype;
 }
 
 [[noreturn]] void throw_takes_values(const Metric& metric) {
@@ -104,8 +99,12 @@ void MeanMetricWrapper::update_state(const Tensor& y_true, const Tensor& y_pred,
   Mean::update_state(values, mask.defined() ? losses::masked_weights(values, sample_weight, mask) : sample_weight);
 }
 
+void MeanMetricWrapper::omit_from_config(std::string_view key, const Config& value) {
+  if (options_[key] == value) options_.take(key);
+}
+
 Config MeanMetricWrapper::get_config() const {
-  if (typeid(*this) == typeid(MeanMetricWrapper)) {
+  if (typeid(*this) == typeid(MeanMetricWrapper) && options_.find("fn") == nullptr) {
     fail("the metric \"{}\" is a function, which can't be saved: make it a registered subclass of Metric", name());
   }
   Config config = options_;

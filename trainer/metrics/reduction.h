@@ -55,10 +55,12 @@ class Mean : public Metric {
 class MeanMetricWrapper : public Mean {
  public:
   explicit MeanMetricWrapper(PairFunction function, const MeanOptions& options = {});
+  /// `fn` is a saved loss, or one of Keras's functions with its arguments beside it.
+  static MeanMetricWrapper from_config(const Config& config);
 
   void update_state(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight = {}) override;
   Direction direction() const override { return direction_; }
-  /// An error unless this is a subclass, since a function can't be saved.
+  /// An error if it was made from a C++ function, which can't be saved.
   Config get_config() const override;
 
  protected:
@@ -70,10 +72,24 @@ class MeanMetricWrapper : public Mean {
         direction_(direction),
         function_(std::move(function)) {}
 
+  /// Leaves an option out of the config while it has this value, as Keras does with some.
+  void omit_from_config(std::string_view key, const Config& value);
+
  private:
   Config options_;
   Direction direction_ = Direction::Unknown;
   PairFunction function_;
 };
+
+/// Declares a MeanMetricWrapper whose options are only the name and the dtype.
+#define CORNU_PLAIN_METRIC(Class, default_name)      \
+  struct Class##Options {                            \
+    CORNU_OPTIONS(CORNU_METRIC_FIELDS(default_name)) \
+  };                                                 \
+  class Class : public MeanMetricWrapper {           \
+   public:                                           \
+    using Options = Class##Options;                  \
+    explicit Class(const Options& options = {});     \
+  }
 
 }  // namespace cornu::metrics

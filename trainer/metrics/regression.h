@@ -5,27 +5,20 @@
 
 namespace cornu::metrics {
 
-struct MeanSquaredErrorOptions {
-  CORNU_OPTIONS(CORNU_METRIC_FIELDS("mean_squared_error"))
-};
-
 /// The mean of (y_true - y_pred)^2: "mse".
-class MeanSquaredError : public MeanMetricWrapper {
- public:
-  using Options = MeanSquaredErrorOptions;
-  explicit MeanSquaredError(const Options& options = {});
-};
-
-struct MeanAbsoluteErrorOptions {
-  CORNU_OPTIONS(CORNU_METRIC_FIELDS("mean_absolute_error"))
-};
+CORNU_PLAIN_METRIC(MeanSquaredError, "mean_squared_error");
 
 /// The mean of |y_true - y_pred|: "mae".
-class MeanAbsoluteError : public MeanMetricWrapper {
- public:
-  using Options = MeanAbsoluteErrorOptions;
-  explicit MeanAbsoluteError(const Options& options = {});
-};
+CORNU_PLAIN_METRIC(MeanAbsoluteError, "mean_absolute_error");
+
+/// The mean of `losses::mean_absolute_percentage_error`: "mape".
+CORNU_PLAIN_METRIC(MeanAbsolutePercentageError, "mean_absolute_percentage_error");
+
+/// The mean of `losses::mean_squared_logarithmic_error`: "msle".
+CORNU_PLAIN_METRIC(MeanSquaredLogarithmicError, "mean_squared_logarithmic_error");
+
+/// The mean of `losses::log_cosh`.
+CORNU_PLAIN_METRIC(LogCoshError, "logcosh");
 
 struct RootMeanSquaredErrorOptions {
   CORNU_OPTIONS(CORNU_METRIC_FIELDS("root_mean_squared_error"))
