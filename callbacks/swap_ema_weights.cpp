@@ -14,8 +14,7 @@ const Registration kSwap([] { register_builtin<SwapEMAWeights>("keras.callbacks"
 }  // namespace
 
 void SwapEMAWeights::require_averages() const {
-  const Config config = optimizer_of(model(), kSwapName).get_config();
-  if (const Config* use_ema = config.find("use_ema"); use_ema == nullptr || !use_ema->as_bool()) {
+  if (!optimizer_of(model(), kSwapName).keeps_averages()) {
     fail("{}: the optimizer keeps no averages. Give it use_ema", kSwapName);
   }
 }
@@ -44,7 +43,7 @@ void SwapEMAWeights::forget() {
 
 void SwapEMAWeights::on_train_begin() {
   require_averages();
-  // An exception may have ended the last call while the averages were in place.
+  // An interruption may have ended the last call while the averages were in place.
   swap_out();
 }
 

@@ -26,6 +26,7 @@ class SwapEMAWeights : public Callback {
   void on_test_end(const Logs& logs) override;
   void on_predict_begin() override { swap_in(); }
   void on_predict_end() override;
+  void on_exception() override { swap_out(); }
   CallbackState get_state() const override;
   void set_state(const CallbackState& state) override;
 

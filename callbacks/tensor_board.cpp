@@ -106,7 +106,7 @@ void TensorBoard::on_epoch_end(int64_t epoch, Logs& logs) {
     }
   }
   // A rate in the logs is the one that the epoch ran with. The optimizer's may already be the next epoch's.
-  if (!train.contains(kLearningRateKey) && model().optimizer()) {
+  if (!train.contains(kLearningRateKey) && model().optimizer() && model().optimizer()->learning_rate().defined()) {
     train.set(kLearningRateKey, rate_of(*model().optimizer()));
   }
   if (options_.write_steps_per_second) train.set("steps_per_second", speed_since(epoch_start_));

@@ -1,3 +1,4 @@
+#include <cornu/core/catalogue.h>
 #include <cornu/core/format.h>
 #include <cornu/core/registry.h>
 
@@ -89,12 +90,17 @@ const ClassInfo& class_of_config(std::string_view family, const Config& object) 
   // Keras has moved classes between its modules, so any will do but those of the ops, which reuse layers' names.
   const bool from_keras =
       module.empty() || module == "keras" || (module.starts_with("keras.") && module.find(".ops") == std::string::npos);
-  return find_in_family(
-      family, module.empty() ? strformat(R"("{}")", name) : strformat(R"("{}" of module "{}")", name, module),
-      [&](const ClassInfo& info) {
-        return saved_name(info) == name && (info.module.empty() || info.module == module || from_keras);
-      },
-      [](const ClassInfo& info) { return saved_name(info); });
+  try {
+    return find_in_family(
+        family, module.empty() ? strformat(R"("{}")", name) : strformat(R"("{}" of module "{}")", name, module),
+        [&](const ClassInfo& info) {
+          return saved_name(info) == name && (info.module.empty() || info.module == module || from_keras);
+        },
+        [](const ClassInfo& info) { return saved_name(info); });
+  } catch (const ArgumentError&) {
+    if (from_keras) detail::refuse_if_catalogued(family, name);
+    throw;
+  }
 }
 
 std::string class_name_of(const std::type_info& type) {
@@ -138,6 +144,14 @@ void reset_unique_names() {
 }
 
 namespace detail {
+
+bool has_builtin(std::string_view family, std::string_view class_name) {
+  ClassTable& table = class_table();
+  const std::lock_guard lock(table.mutex);
+  return std::ranges::any_of(table.classes, [&](const ClassInfo& info) {
+    return info.family == family && info.class_name == class_name && !info.module.empty();
+  });
+}
 
 void add_class(ClassInfo info) {
   if (info.class_name.empty()) info.class_name = info.registered_name.substr(info.registered_name.rfind('>') + 1);

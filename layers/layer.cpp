@@ -3,6 +3,7 @@
 #include <cornu/core/format.h>
 #include <cornu/core/scope.h>
 #include <cornu/layers/layer_state.h>
+#include <cornu/layers/metric_owner.h>
 
 #include <algorithm>
 
@@ -149,7 +150,9 @@ std::vector<Ref<Metric>> Layer::tracked_metrics() const {
 
 Variables Layer::metrics_variables() const {
   VariableSet variables;
-  for (const Ref<Metric>& metric : tracked_metrics()) variables.add(metric->variables());
+  const auto* owner = dynamic_cast<const MetricOwner*>(this);
+  for (const Ref<Metric>& metric : owner != nullptr ? owner->metrics() : tracked_metrics())
+    variables.add(metric->variables());
   return variables.take();
 }
 

@@ -60,6 +60,10 @@ CallbackList::CallbackList(const Callbacks& callbacks, Trainer& model, const Cal
 CallbackList::~CallbackList() {
   for (const Entry& entry : entries_) {
     Callback* callback = entry.callback.get();
+    try {
+      if (std::uncaught_exceptions() > exceptions_before_) callback->on_exception();
+    } catch (...) {  // NOLINT(bugprone-empty-catch): the first exception is the one to report
+    }
     callback->model_ = entry.outer_model;
     if (entry.outer_model != nullptr) callback->params_ = entry.outer_params;
   }

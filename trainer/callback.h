@@ -42,6 +42,9 @@ class Callback {
   virtual void on_train_end(const Logs& /*logs*/) {}
   /// In place of `on_train_end`, when `Trainer::interrupt_training` ends the call. Any backup has been written.
   virtual void on_train_interrupted() {}
+  /// When an exception ends `fit`, `evaluate` or `predict`: the place to undo changes to the model. What this throws
+  /// is dropped.
+  virtual void on_exception() {}
   virtual void on_epoch_begin(int64_t /*epoch*/) {}
   /// What this adds to the logs reaches later callbacks, the progress bar and the History.
   virtual void on_epoch_end(int64_t /*epoch*/, Logs& /*logs*/) {}

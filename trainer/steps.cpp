@@ -109,7 +109,7 @@ TensorTree Trainer::train_step(const Batch& data) {
     }
   } else {
     if (!optimizer()) fail<StateError>("training needs an optimizer, but compile() was given none");
-    const Tensors gradients = value_and_grad(forward, trainable).gradients;
+    const Tensors gradients = value_and_grad([&] { return optimizer()->scale_loss(forward()); }, trainable).gradients;
     follow_trainable_set(*optimizer(), layer, trainable);
     optimizer()->apply(gradients, trainable);
   }

@@ -6,6 +6,7 @@
 #include <cornu/trainer/state.h>
 
 #include <algorithm>
+#include <map>
 
 namespace cornu {
 namespace {
@@ -34,6 +35,29 @@ TensorTree results_of(const std::vector<Ref<Metric>>& metrics) {
     }
   }
   return TensorTree::dict(std::move(entries));
+}
+
+/// The dicts in dicts that these paths of keys, such as "heads/price", lead through.
+TensorTree nested_by_path(const std::vector<std::string>& paths) {
+  std::map<std::string, std::vector<std::string>> below;
+  for (const std::string& path : paths) {
+    const size_t slash = path.find('/');
+    std::vector<std::string>& rests = below[path.substr(0, slash)];
+    if (slash != std::string::npos) rests.push_back(path.substr(slash + 1));
+  }
+  std::vector<TensorTree::Entry> entries;
+  for (const auto& [key, rests] : below)
+    entries.emplace_back(key, rests.empty() ? TensorTree(Tensor()) : nested_by_path(rests));
+  return TensorTree::dict(std::move(entries));
+}
+
+/// How the outputs are laid out, as far as their names or else the losses tell.
+TensorTree likely_outputs(const std::vector<std::string>& names, const CompileOptions& options) {
+  if (names.empty() && options.loss.tree().is_dict())
+    return options.loss.tree().map([](const Choice<Loss>&) { return Tensor(); });
+  TensorTree nested = nested_by_path(names);
+  if (!names.empty() && leaf_names(nested, {}) == names) return nested;
+  return Tensors(std::max<size_t>(names.size(), 1));
 }
 
 }  // namespace
@@ -123,16 +147,6 @@ std::vector<Ref<Metric>> Trainer::metrics() const {
   return all;
 }
 
-Variables Trainer::all_metrics_variables() const {
-  Variables all;
-  for (const Ref<Metric>& metric : metrics()) {
-    for (const Variable& variable : metric->variables()) {
-      if (std::ranges::find(all, variable) == all.end()) all.push_back(variable);
-    }
-  }
-  return all;
-}
-
 std::vector<std::string> Trainer::metrics_names() const {
   const auto& compiled = TrainerState::of(*this).compiled;
   if (!compiled) return {};
@@ -143,7 +157,7 @@ std::vector<std::string> Trainer::metrics_names() const {
   // No outputs have been seen, so a copy is bound to what is known of them.
   Compiled trial(compiled->options);
   const std::vector<std::string> declared = output_names();
-  const Outputs outputs(Tensors(std::max<size_t>(declared.size(), 1)), declared);
+  const Outputs outputs(likely_outputs(declared, compiled->options), declared);
   if (!trial.loss.empty()) trial.loss.bind(outputs);
   if (trial.metrics) trial.metrics->bind(outputs);
   return TrainerState::in_metric_order(*this, trial, results_of(in_listing_order(as_layer(), &trial)).keys());

@@ -2,6 +2,7 @@
 
 #include <cornu/core/program.h>
 #include <cornu/layers/layer.h>
+#include <cornu/layers/metric_owner.h>
 #include <cornu/trainer/arguments.h>
 #include <cornu/trainer/history.h>
 #include <cornu/trainer/metrics/reduction.h>
@@ -40,12 +41,12 @@ struct ShuffleState {
 
 /// Makes a Layer trainable: `class Regressor : public layers::Dense, public Trainer {}`.
 /// A call that throws leaves the model as it was after the last good step. Several threads may predict at once.
-class Trainer {
+class Trainer : public MetricOwner {
  public:
   Trainer();
   Trainer(Trainer&&) noexcept;
   Trainer& operator=(Trainer&&) noexcept;
-  virtual ~Trainer();
+  ~Trainer() override;
 
   /// Sets the optimizer, the losses, the metrics and the mode, in place of any before.
   void compile(const CompileOptions& options = {});
@@ -93,9 +94,8 @@ class Trainer {
   virtual std::vector<std::string> output_names() const;
 
   /// The loss tracker, the layers' own metrics, the compiled metrics as one, and each output's loss tracker.
-  std::vector<Ref<Metric>> metrics() const;
-  /// The variables of all those. `Layer::metrics_variables` has only the layers' own.
-  Variables all_metrics_variables() const;
+  /// The layer's `metrics_variables` are those of all these.
+  std::vector<Ref<Metric>> metrics() const final;
   /// The names of what `evaluate` returns. Before its first batch, a model without output names counts as having one.
   std::vector<std::string> metrics_names() const;
   /// The present value of each metric, as a dict.

@@ -14,6 +14,10 @@ inline Optimizer& optimizer_of(const Trainer& model, std::string_view owner) {
   return *model.optimizer();
 }
 
-inline double rate_of(const Optimizer& optimizer) { return optimizer.learning_rate().value().item(); }
+inline double rate_of(const Optimizer& optimizer) {
+  const Tensor rate = optimizer.learning_rate();
+  if (!rate.defined()) throw StateError("optimizer \"" + optimizer.name() + "\" has no single learning rate");
+  return rate.item();
+}
 
 }  // namespace cornu::callbacks

@@ -162,6 +162,11 @@ TEST_P(Hooks, SwapGivesTheWeightsBackAfterEvaluateAndPredict) {
   EXPECT_EQ(weight_of(model), -1);
   EXPECT_EQ(model.predict(inputs(1), {.verbose = 0, .callbacks = {swap}}).leaf().item(), -0.5);
   EXPECT_EQ(weight_of(model), -1);
+  EXPECT_ANY_THROW(model.evaluate(inputs(1), {}, {.verbose = 0, .callbacks = {swap}}));
+  EXPECT_EQ(weight_of(model), -1);
+  const FitOptions no_targets{.verbose = 0, .callbacks = {swap}, .validation_data = {inputs(1), {}}};
+  EXPECT_ANY_THROW(model.fit(inputs(1), targets(1), no_targets));
+  EXPECT_EQ(weight_of(model), -2);
 
   Sequential plain = sliding_model();
   EXPECT_TRUE(throws_with([&] { train(plain, {swap}); }, {"SwapEMAWeights", "use_ema"}));

@@ -122,7 +122,7 @@ TEST_P(Monitoring, AutoModeIsTheSameInEveryCallback) {
                              ReduceLROnPlateau({.monitor = name, .factor = 0.5, .patience = 1})}});
     EXPECT_EQ(stopping->best(), up ? 2 : 1);
     EXPECT_EQ(checkpoint->best(), up ? 2 : 1);
-    EXPECT_EQ(model.optimizer()->learning_rate().value().item(), up ? 1 : 0.5);
+    EXPECT_EQ(model.optimizer()->learning_rate().item(), up ? 1 : 0.5);
   }
 }
 

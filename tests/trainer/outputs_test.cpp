@@ -104,6 +104,20 @@ TEST_P(Binding, NamesBindByNameAndListsByPosition) {
         named);
 }
 
+TEST_P(Binding, NestedDictsNameTheirLossesBeforeTheFirstBatch) {
+  const auto nested = [](const TensorTree& x) {
+    return TensorTree::dict({{"heads", TensorTree::dict({{"a", x}, {"b", x * 2}})}, {"side", x * 3}});
+  };
+  const auto heads = PerOutput<Loss>::dict({{"a", "mse"}, {"b", "mae"}});
+  for (const Names& declared : {Names{"heads/a", "heads/b", "side"}, Names{}}) {
+    FunctionModel model(nested, declared);
+    model.compile({.loss = PerOutput<Loss>::dict({{"heads", heads}, {"side", "mse"}})});
+    const Names before = model.metrics_names();
+    EXPECT_EQ(before, (Names{"loss", "heads/a_loss", "heads/b_loss", "side_loss"}));
+    EXPECT_EQ(model.evaluate(column({1}), nested(column({0}))).names(), before);
+  }
+}
+
 TEST_P(Binding, SampleWeightsServeAllOutputsOrOneEach) {
   FunctionModel model = two_heads();
   model.compile({.loss = "mae"});

@@ -122,7 +122,7 @@ TEST_P(TrainerTest, test_metric_tracking) {
   EXPECT_EQ(tracked[1].get(), model.my_metric.get());
   EXPECT_EQ(tracked[2].get(), model.compile_metrics().get());
   for (const Ref<Metric>& metric : tracked) EXPECT_EQ(metric->variables().size(), 2);
-  EXPECT_EQ(model.all_metrics_variables().size(), 6);
+  EXPECT_EQ(model.metrics_variables().size(), 6);
 }
 
 TEST_P(TrainerTest, test_fit_flow_eager) { fit_flow(kEagerFlags, false); }

@@ -69,6 +69,7 @@ void evaluate(const Request& request);
 void predict(const Request& request);
 void summary(const Request& request);
 void explain(const Request& request);
+void classes(const Request& request);
 void info(const Request& request);
 
 }  // namespace cornu::cli

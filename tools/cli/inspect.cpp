@@ -1,6 +1,7 @@
 // The subcommands that only describe: summary, explain and info.
 
 #include <cornu/core/backend.h>
+#include <cornu/core/catalogue.h>
 #include <cornu/core/format.h>
 #include <cornu/core/log.h>
 #include <cornu/tools/cli/samples.h>
@@ -92,6 +93,8 @@ void explain(const Request& request) {
   print_line("Training step", strformat("{} mode on {}, x = {}, y = {}", default_mode(), backend_name(), x, y));
   write_log(LogLevel::Output, plan.ends_with('\n') ? plan : plan + "\n");
 }
+
+void classes(const Request& /*request*/) { write_log(LogLevel::Output, catalogue_text()); }
 
 void info(const Request& /*request*/) {
   print_line("version", version());

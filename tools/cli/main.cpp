@@ -76,7 +76,7 @@ class CommandLine {
       check_usage(*command, request_);
       work_ = [this, function] { function(request_); };
     });
-    if (function != info) add_model_argument(*command, request_.model);
+    if (function != info && function != classes) add_model_argument(*command, request_.model);
     return *command;
   }
 
@@ -117,6 +117,7 @@ class CommandLine {
     add_compile_flags(explaining, request_, true);
     add_run_flags(explaining, request_, false);
 
+    add("classes", classes, "List Keras's classes as supported or not", "");
     add("info", info, "Show the version, the backends, the CPU's features and the cache folder", "");
   }
 

@@ -145,6 +145,9 @@ void fit(const Request& request) {
   const Callbacks requested = make_callbacks(request);
   const Ref<Model> model = open_model(request);
   compile_by_flags(*model, request);
+  if (const std::string failure = restore_failure(*model); !failure.empty()) {
+    fail("{}\n  --optimizer names another optimizer", failure);
+  }
   const Samples samples =
       open_samples(request.samples, request, *model, remembered_schema(*model, request), Targets::Needed);
   FitOptions options{.batch_size = request.batch_size,

@@ -153,6 +153,10 @@ Samples open_samples(const SampleFiles& files, const Request& request, const Mod
     samples.x = bind_by_name(data::open_arrays(x_path), inputs_of(model), x_path);
   }
   if (!files.y.empty()) samples.y = bind_by_name(open_by_sample(files.y, request), outputs_of(model), files.y);
+  if (targets == Targets::Needed && samples.y.is_none() && !model.compile_options().loss.tree().flatten().empty()) {
+    fail("{}: the model's loss needs targets for these samples; give them with {}", x_path,
+         &files == &request.validation ? "--val-y" : "--y");
+  }
   if (!files.sample_weight.empty()) {
     const ArrayTree weights = open_by_sample(files.sample_weight, request);
     samples.sample_weight = weights.is_leaf() ? weights : bind_by_name(weights, outputs_of(model), files.sample_weight);

@@ -150,7 +150,7 @@ BenchmarkResult benchmark_train(Layer& layer, const TensorTree& x, const TensorT
     if (model->optimizer()) model->optimizer()->check_usable();
     dry_run(step, data, size);
     if (model->optimizer()) restored.keep(model->optimizer()->variables());
-    restored.keep(model->all_metrics_variables());
+    restored.keep(model->as_layer().metrics_variables());
     return benchmark_function(step, data, settled);
   }
 

@@ -126,7 +126,7 @@ Resumption::Resumption(const Run& run, const Record& record) : run_(&run) {
   make_variables(run);
   if (!starts_alike) require_same_model(saved["identity"], model_identity(run.model));
   model_.emplace(run.model, record);
-  metrics_.add(run.model.all_metrics_variables(), record.get(saved["metrics"]), "set of metrics");
+  metrics_.add(run.model.as_layer().metrics_variables(), record.get(saved["metrics"]), "set of metrics");
   trainable_ = saved["trainable"];
   check_trainable(trainable_, run.model.as_layer());
   run.passes.catch_up(position, progress_.within_epoch);
@@ -220,7 +220,7 @@ void Backups::save(const Progress& progress) {
                                  {"progress", write_progress(progress, record)},
                                  {"position", write_position(run_->passes.position())},
                                  {"history", write_history(model.history(), record)},
-                                 {"metrics", record.borrow(model.all_metrics_variables())},
+                                 {"metrics", record.borrow(model.as_layer().metrics_variables())},
                                  {"trainable", write_trainable(model.as_layer())},
                                  {"callbacks", write_callbacks(run_->options.callbacks, record)}});
   const auto has_tensors = [](const Config& entry) { return !entry["tensors"].items().empty(); };

@@ -3,7 +3,6 @@
 #include <cornu/trainer/state.h>
 
 #include <algorithm>
-#include <cstring>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -25,7 +24,7 @@ void lay_out_for_training(Optimizer& optimizer, const Layer& layer) {
 
 /// The step count, the learning rate and the slots of these variables, even of those that are frozen for now.
 Variables optimizer_state(Optimizer& optimizer, const Layer& layer, const Variables& optimized) {
-  if (optimized.empty()) return {optimizer.iteration(), optimizer.learning_rate()};
+  if (optimized.empty()) return optimizer.first_variables();
   optimizer.build(optimized);
   Variables state = optimizer.variables();
   lay_out_for_training(optimizer, layer);
@@ -123,17 +122,7 @@ void ModelRestore::prepare_optimizer(const Record& record, const Config& saved, 
 // Slots that the saved optimizer had yet to make become what it would have made.
 void ModelRestore::reset_unsaved_slots() const {
   Optimizer& optimizer = *model_->optimizer();
-  for (const Variable& variable : filtered(optimizer.known_variables(), optimized_, false)) {
-    optimizer.build({variable});
-    for (const Variable& slot :
-         filtered(optimizer.variables(), {optimizer.iteration(), optimizer.learning_rate()}, false)) {
-      if (slot.name() == variable.name() + "/average") {
-        slot.assign(variable);
-      } else if (slot.storage().size() > 0) {
-        std::memset(slot.storage().data(), 0, slot.storage().size());
-      }
-    }
-  }
+  optimizer.restart(filtered(optimizer.known_variables(), optimized_, false));
   lay_out_for_training(optimizer, model_->as_layer());
 }
 

@@ -2,6 +2,8 @@
 
 #include <cornu/trainer/callback.h>
 
+#include <exception>
+
 namespace cornu {
 
 /// Which step runs, and so which hooks.
@@ -43,6 +45,7 @@ class CallbackList {
   bool wants(unsigned hook) const;
 
   std::vector<Entry> entries_;
+  int exceptions_before_ = std::uncaught_exceptions();
 };
 
 }  // namespace cornu

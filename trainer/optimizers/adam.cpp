@@ -21,15 +21,8 @@ void Adam::build_slots(const Variables& variables) {
 }
 
 void Adam::update(const Tensors& gradients, const Variables& variables, const Tensor& learning_rate) {
-  const Tensor step = ops::cast(iterations() + 1, learning_rate.dtype());
+  const Tensor step = update_number(learning_rate.dtype());
   const Tensor alpha = learning_rate * ops::sqrt(1.0 - ops::power(beta_2_, step)) / (1.0 - ops::power(beta_1_, step));
-  // Moves a slot towards a value, and returns where it ends.
-  const auto track = [](const Variable& mean, const Tensor& value, double beta) {
-    const Tensor before = mean.value();
-    Tensor after = before + ((value - before) * (1 - beta));
-    mean.assign(after);
-    return after;
-  };
   for (size_t i = 0; i < variables.size(); ++i) {
     const Variable& variable = variables[i];
     const Tensor momentum = track(slot(variable, "momentum"), gradients[i], beta_1_);

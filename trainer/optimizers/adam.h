@@ -4,22 +4,20 @@
 
 namespace cornu::optimizers {
 
-/// The fields that Adam and AdamW share, for CORNU_OPTIONS.
+/// The fields of Adam and its relatives, for CORNU_OPTIONS.
 #define CORNU_ADAM_FIELDS                                                                               \
   (double, beta_1, 0.9, ::cornu::rules::kBelowOne), (double, beta_2, 0.999, ::cornu::rules::kBelowOne), \
-      (double, epsilon, 1e-7, ::cornu::rules::kNonNegative), (bool, amsgrad, false)
+      (double, epsilon, 1e-7, ::cornu::rules::kNonNegative)
 
 struct AdamOptions {
-  CORNU_OPTIONS(CORNU_LEARNING_RATE(0.001), CORNU_ADAM_FIELDS, CORNU_WEIGHT_DECAY({}), CORNU_OPTIMIZER_FIELDS)
+  CORNU_OPTIONS(CORNU_LEARNING_RATE(0.001), CORNU_ADAM_FIELDS, (bool, amsgrad, false), CORNU_WEIGHT_DECAY({}),
+                CORNU_OPTIMIZER_FIELDS)
 };
 
 /// Steps by moving means of each gradient and of its square, corrected for their start at zero.
 class Adam : public Optimizer {
  public:
-  using Options = AdamOptions;
-  explicit Adam(const Options& options = {});
-  template <std::floating_point Rate>
-  explicit Adam(Rate learning_rate, const Options& options = {}) : Adam(with_rate(options, learning_rate)) {}
+  CORNU_OPTIMIZER_CONSTRUCTORS(Adam)
 
  protected:
   template <class O>
@@ -42,16 +40,13 @@ class Adam : public Optimizer {
 
 struct AdamWOptions {
   CORNU_OPTIONS(CORNU_LEARNING_RATE(0.001), (double, weight_decay, 0.004, rules::kNonNegative), CORNU_ADAM_FIELDS,
-                CORNU_OPTIMIZER_FIELDS)
+                (bool, amsgrad, false), CORNU_OPTIMIZER_FIELDS)
 };
 
 /// Adam with weight decay by default.
 class AdamW : public Adam {
  public:
-  using Options = AdamWOptions;
-  explicit AdamW(const Options& options = {});
-  template <std::floating_point Rate>
-  explicit AdamW(Rate learning_rate, const Options& options = {}) : AdamW(with_rate(options, learning_rate)) {}
+  CORNU_OPTIMIZER_CONSTRUCTORS(AdamW)
 };
 
 }  // namespace cornu::optimizers

@@ -1,94 +1,40 @@
+// An optimizer's settings and state. Its step is in optimizer_step.cpp.
+
 #include <cornu/core/format.h>
 #include <cornu/core/ops/ops.h>
 #include <cornu/core/scope.h>
-#include <cornu/trainer/optimizers/optimizer.h>
+#include <cornu/trainer/optimizers/optimizer_state.h>
 #include <cornu/trainer/saved_options.h>
 
-#include <algorithm>
-#include <unordered_map>
 #include <unordered_set>
 
 namespace cornu {
 namespace {
 
-constexpr std::string_view kAverageSlot = "average";
-constexpr std::string_view kAccumulatorSlot = "gradient_accumulator";
-
-Tensor squared_norm(const Tensor& x) { return ops::sum(ops::square(x)); }
-
-void clip(Tensors& gradients, const OptimizerOptions& options) {
-  if (const double most = options.clipnorm.value_or(0); most > 0) {
-    for (Tensor& gradient : gradients)
-      gradient = gradient * (most / ops::maximum(ops::sqrt(squared_norm(gradient)), most));
-  }
-  if (const double most = options.clipvalue.value_or(0); most > 0) {
-    for (Tensor& gradient : gradients) gradient = ops::clip(gradient, -most, most);
-  }
-  if (const double most = options.global_clipnorm.value_or(0); most > 0) {
-    Tensor total = 0.0;
-    for (const Tensor& gradient : gradients) total = total + squared_norm(gradient);
-    const Tensor scale = most / ops::maximum(ops::sqrt(total), most);
-    for (Tensor& gradient : gradients) gradient = gradient * ops::cast(scale, gradient.dtype());
-  }
+Variable filled_state(std::string name, const TensorSpec& spec, double value) {
+  VariableOptions options{.name = std::move(name), .trainable = false};
+  if (value == 0) return Variable::zeros(spec, std::move(options));
+  const OutsideTrace outside;
+  return Variable(ops::full(spec.shape, value, spec.dtype), std::move(options));
 }
 
-/// Whether the step after `count` earlier ones ends a period.
-Tensor ends_period(const Tensor& count, int64_t period) { return ops::equal(ops::mod(count + 1, period), 0); }
+void append_variables(Variables& all, const Variables& more) { all.insert(all.end(), more.begin(), more.end()); }
 
 }  // namespace
 
-LearningRate ConfigTraits<LearningRate>::read(const Config& config) {
-  if (const Config* name = config.is_dict() ? config.find("class_name") : nullptr) {
-    fail("the schedule {} is not supported; the learning rate must be a number", *name);
-  }
-  return config.as_real();
-}
-
-struct Optimizer::State {
-  using Slots = std::vector<std::pair<std::string, Variable>>;
-
-  Config saved_options;
-  OptimizerOptions options;
-  Variable iteration;
-  Variable learning_rate;
-
-  bool built = false;
-  Variables built_for;
-  /// What `variables()` gives. Slots of variables that are frozen for now are not in it, but are kept.
-  Variables layout;
-  /// These keep the keys of `slots` alive.
-  Variables known;
-  std::unordered_map<const void*, Slots> slots;
-
-  Variables spared;
-  std::vector<std::string> spared_names;
-  std::string refusal;
-
-  const Variable* find_slot(const Variable& variable, std::string_view name) const {
-    const auto found = slots.find(variable.id());
-    if (found == slots.end()) return nullptr;
-    const auto slot = std::ranges::find(found->second, name, &Slots::value_type::first);
-    return slot == found->second.end() ? nullptr : &slot->second;
-  }
-
-  bool decays(const Variable& variable) const {
-    const auto in_name = [&](const std::string& part) { return variable.name().find(part) != std::string::npos; };
-    return std::ranges::find(spared, variable) == spared.end() && std::ranges::none_of(spared_names, in_name);
-  }
-};
-
-Optimizer::Optimizer(Config options, std::string_view owner) : state_(std::make_unique<State>()) {
-  const OptimizerOptions& base = state_->options = restored_options<OptimizerOptions>(options, Config::dict(), {});
+Optimizer::Optimizer(std::string_view owner, Settings&& settings) : state_(std::make_unique<State>()) {
+  const OptimizerOptions& base = state_->options =
+      restored_options<OptimizerOptions>(settings.options, Config::dict(), {});
   if (std::ranges::count(std::initializer_list<bool>{!base.clipnorm, !base.clipvalue, !base.global_clipnorm}, false) >
       1) {
     fail("{}: only one of clipnorm, clipvalue and global_clipnorm can be set", owner);
   }
-  state_->saved_options = std::move(options);
-  const OutsideTrace outside;
-  state_->iteration = Variable::zeros({{}, DType::Int64}, {.name = "iteration", .trainable = false});
-  state_->learning_rate =
-      Variable(Tensor::scalar(base.learning_rate.value, DType::Float32), {.name = "learning_rate", .trainable = false});
-  state_->layout = {state_->iteration, state_->learning_rate};
+  const double rate = checked(owner, "learning_rate", settings.rate.value, rules::kNonNegative);
+  Settings taken = std::move(settings);
+  state_->saved_options = std::move(taken.options);
+  state_->schedule = std::move(taken.rate.schedule);
+  state_->iteration = filled_state("iteration", {{}, DType::Int64}, 0);
+  if (!state_->schedule) state_->learning_rate = filled_state("learning_rate", {{}, DType::Float32}, rate);
 }
 
 Optimizer::Optimizer(Optimizer&&) noexcept = default;
@@ -97,17 +43,37 @@ Optimizer::~Optimizer() = default;
 
 bool Optimizer::built() const { return state_->built; }
 const Variables& Optimizer::known_variables() const { return state_->known; }
-const Variables& Optimizer::variables() const { return state_->layout; }
+const std::vector<Optimizer::Inner>& Optimizer::inner_optimizers() const { return state_->inner; }
 const Variable& Optimizer::iteration() const { return state_->iteration; }
-const Variable& Optimizer::learning_rate() const { return state_->learning_rate; }
+
+Variables Optimizer::variables() const {
+  Variables all = state_->counters();
+  if (built()) append_variables(all, state_->layout);
+  for (const Inner& inner : state_->inner) append_variables(all, inner.optimizer->variables());
+  return all;
+}
+
+Variables Optimizer::first_variables() const {
+  Variables all = state_->counters();
+  for (const Inner& inner : state_->inner) append_variables(all, inner.optimizer->first_variables());
+  return all;
+}
 
 Tensor Optimizer::iterations() const {
   const std::optional<int64_t> period = state_->options.gradient_accumulation_steps;
   return period ? ops::floor_divide(iteration(), *period) : iteration().value();
 }
 
+Tensor Optimizer::learning_rate() const {
+  return state_->schedule ? (*state_->schedule)(state_->iteration) : state_->learning_rate.value();
+}
+
 void Optimizer::set_learning_rate(double rate) {
-  learning_rate().assign(Tensor::scalar(checked(name(), "learning_rate", rate, rules::kNonNegative), DType::Float32));
+  if (state_->schedule) {
+    fail<StateError>(R"(optimizer "{}" takes its learning rate from a schedule, so that can't be set)", name());
+  }
+  state_->learning_rate.assign(
+      Tensor::scalar(checked(name(), "learning_rate", rate, rules::kNonNegative), DType::Float32));
 }
 
 void Optimizer::refuse_to_train(std::string message) { state_->refusal = std::move(message); }
@@ -125,44 +91,80 @@ const std::string& Optimizer::name() const {
 Config Optimizer::get_config() const {
   Config config = state_->saved_options;
   config.set("name", name());
-  config.set("learning_rate", learning_rate().value().item());
+  config.set("learning_rate",
+             state_->schedule ? write_config(state_->schedule) : Config(state_->learning_rate.value().item()));
   return config;
 }
 
 void Optimizer::restore_base_config(const Config& config) {
+  if (state_->schedule) {
+    state_->options.name = restored_options<OptimizerOptions>(get_config(), config, {"name"}).name;
+    return;
+  }
   const auto options = restored_options<OptimizerOptions>(get_config(), config, {"name", "learning_rate"});
+  if (options.learning_rate.schedule) fail("it was saved with a schedule, but its constructor gives it none");
   set_learning_rate(options.learning_rate.value);
   state_->options.name = options.name;
 }
 
-void Optimizer::exclude_from_weight_decay(const Variables& variables, std::vector<std::string> names) {
+void Optimizer::exclude_from_weight_decay(const Variables& variables, const std::vector<std::string>& names) {
   if (built()) fail<StateError>("exclude_from_weight_decay must come before the optimizer is built");
+  for (const Inner& inner : state_->inner) inner.optimizer->exclude_from_weight_decay(variables, names);
   state_->spared = variables;
-  state_->spared_names = std::move(names);
+  state_->spared_names = names;
+}
+
+bool Optimizer::keeps_averages() const {
+  return state_->options.use_ema ||
+         std::ranges::any_of(state_->inner, [](const Inner& inner) { return inner.optimizer->keeps_averages(); });
+}
+
+void Optimizer::add_inner(std::string path, const Ref<Optimizer>& optimizer) {
+  optimizer->set_loss_scale_factor(state_->options.loss_scale_factor);
+  state_->inner.push_back({std::move(path), optimizer});
+}
+
+void Optimizer::set_loss_scale_factor(std::optional<double> factor) {
+  state_->options.loss_scale_factor = factor;
+  state_->saved_options.set("loss_scale_factor", write_config(factor));
+  for (const Inner& inner : state_->inner) inner.optimizer->set_loss_scale_factor(factor);
+}
+
+void Optimizer::build_inner(Optimizer& optimizer, const Variables& variables) {
+  optimizer.build(variables);
+  optimizer.state_->built = !variables.empty();
 }
 
 void Optimizer::build_slots(const Variables& /*variables*/) {}
 
 void Optimizer::add_slots(const Variables& variables, std::initializer_list<std::string_view> names) {
   for (const Variable& variable : variables) {
-    for (const std::string_view name : names) {
-      if (state_->find_slot(variable, name) == nullptr) {
-        VariableOptions options{.name = strformat("{}/{}", variable.name(), name), .trainable = false};
-        // An average starts from its variable, in case that joins when training is under way.
-        const OutsideTrace outside;
-        state_->slots[variable.id()].emplace_back(name, name == kAverageSlot
-                                                            ? Variable(variable.value(), std::move(options))
-                                                            : Variable::zeros(variable.spec(), std::move(options)));
-      }
-      state_->layout.push_back(slot(variable, name));
-    }
+    for (const std::string_view name : names) add_slot(variable, {name});
   }
+}
+
+void Optimizer::add_slot(const Variable& variable, const Slot& wanted) {
+  if (state_->find_slot(variable, wanted.name) == nullptr) {
+    const std::string path = strformat("{}/{}", variable.name(), wanted.name);
+    const OutsideTrace outside;
+    const Variable made = wanted.first ? filled_state(path, wanted.spec.value_or(variable.spec()), *wanted.first)
+                                       : Variable(variable.value(), {.name = path, .trainable = false});
+    state_->slots[variable.id()].push_back({std::string(wanted.name), made, wanted.first});
+  }
+  state_->layout.push_back(slot(variable, wanted.name));
 }
 
 Variable Optimizer::slot(const Variable& variable, std::string_view name) const {
   const Variable* found = state_->find_slot(variable, name);
   if (found == nullptr) fail<StateError>(R"(the optimizer has no slot "{}" for "{}")", name, variable.name());
   return *found;
+}
+
+Variable Optimizer::add_state(std::string_view name, double first, DType dtype) {
+  if (State::find(state_->shared, name) == nullptr) {
+    state_->shared.push_back({std::string(name), filled_state(std::string(name), {{}, dtype}, first), first});
+  }
+  return state_->layout.emplace_back(*State::find(state_->shared, name));
 }
 
 void Optimizer::build(const Variables& variables) {
@@ -173,107 +175,30 @@ void Optimizer::build(const Variables& variables) {
     if (!is_floating(variable.dtype())) fail("\"{}\" is {}, and can't be optimized", variable.name(), variable.dtype());
     if (state.slots.try_emplace(variable.id()).second) state.known.push_back(variable);
   }
-  state.layout = {state.iteration, state.learning_rate};
-  if (state.options.use_ema) add_slots(variables, {kAverageSlot});
-  if (state.options.gradient_accumulation_steps) add_slots(variables, {kAccumulatorSlot});
+  state.layout.clear();
+  if (state.options.use_ema) {
+    // An average starts from its variable, in case that joins when training is under way.
+    for (const Variable& variable : variables) add_slot(variable, {State::kAverage, std::nullopt});
+  }
+  if (state.options.gradient_accumulation_steps) add_slots(variables, {State::kAccumulator});
   build_slots(variables);
   state.built_for = variables;
   state.built = true;
 }
 
-void Optimizer::apply(const Tensors& gradients, const Variables& variables) {
-  check_usable();
-  if (gradients.size() != variables.size()) {
-    fail("optimizer \"{}\" got {} gradients for {} variables", name(), gradients.size(), variables.size());
-  }
-  if (variables.empty()) return;
-  const NameScope scope("optimizer");
-  Tensors present;
-  Variables updated;
-  std::unordered_set<const void*> seen;
-  for (size_t i = 0; i < variables.size(); ++i) {
-    const Variable& variable = variables[i];
-    if (built() && !state_->slots.contains(variable.id())) {
-      fail(R"(optimizer "{}" was built for other variables than "{}": each model needs an optimizer of its own)",
-           name(), variable.name());
+void Optimizer::restart(const Variables& variables) {
+  const auto refill = [](const std::vector<State::Kept>& list, const Variable& source) {
+    for (const auto& [name, state, first] : list) {
+      state.assign(first ? ops::full(state.shape(), *first, state.dtype()) : source.value());
     }
-    if (!seen.insert(variable.id()).second) fail(R"(optimizer "{}" got "{}" twice)", name(), variable.name());
-    if (!gradients[i].defined()) continue;
-    if (gradients[i].shape() != variable.shape()) {
-      fail("the gradient of \"{}\" must have its shape {}, got {}", variable.name(), variable.shape(),
-           gradients[i].shape());
-    }
-    present.push_back(ops::cast(gradients[i], variable.dtype()));
-    updated.push_back(variable);
-  }
-  if (updated.empty()) fail("optimizer \"{}\" got no gradient for any variable", name());
-  if (!built()) build(variables);
-
-  if (const std::optional<int64_t> period = state_->options.gradient_accumulation_steps) {
-    accumulate_or_update(std::move(present), updated, *period);
-  } else {
-    decay_and_update(std::move(present), updated);
-  }
-  if (state_->options.use_ema) update_averages(variables);
-  for (const Variable& variable : updated) {
-    if (variable.constraint()) variable.assign(variable.constraint()(variable.value()));
-  }
-  iteration().assign_add(1);
-}
-
-void Optimizer::decay_and_update(Tensors gradients, const Variables& variables) {
-  clip(gradients, state_->options);
-  DType widest = DType::Float32;
-  for (const Variable& variable : variables) widest = promote(widest, variable.dtype());
-  const Tensor rate = ops::cast(learning_rate(), widest);
-  if (const std::optional<double> decay = state_->options.weight_decay) {
-    const Tensor share = rate * *decay;
-    for (const Variable& variable : variables) {
-      if (state_->decays(variable)) variable.assign_sub(variable * ops::cast(share, variable.dtype()));
-    }
-  }
-  update(gradients, variables, rate);
-}
-
-// The update is computed on every step and kept only on the last of each period, so the step has no branch.
-void Optimizer::accumulate_or_update(Tensors gradients, const Variables& variables, int64_t period) {
-  const Tensor due = ends_period(iteration(), period);
-  std::vector<std::pair<Variable, Tensor>> before;
-  for (size_t i = 0; i < variables.size(); ++i) {
-    const Variable accumulator = slot(variables[i], kAccumulatorSlot);
-    const Tensor sum = accumulator + gradients[i];
-    accumulator.assign(ops::where(due, 0.0, sum));
-    gradients[i] = sum / static_cast<double>(period);
-    before.emplace_back(variables[i], variables[i].value());
-    for (const auto& [name, state] : state_->slots[variables[i].id()]) {
-      if (name != kAccumulatorSlot && name != kAverageSlot) before.emplace_back(state, state.value());
-    }
-  }
-  decay_and_update(std::move(gradients), variables);
-  for (const auto& [variable, value] : before) variable.assign(ops::where(due, variable, value));
-}
-
-void Optimizer::update_averages(const Variables& variables) {
-  const Tensor updates = iterations();
-  const Tensor momentum = ops::cast(ops::not_equal(updates, 0), DType::Float64) * state_->options.ema_momentum;
-  const Tensor rest = 1.0 - momentum;
-  const std::optional<int64_t> frequency = state_->options.ema_overwrite_frequency;
-  const Tensor overwrite = frequency ? ends_period(updates, *frequency) : Tensor();
+  };
+  std::unordered_set<const void*> restarted;
   for (const Variable& variable : variables) {
-    const Variable average = slot(variable, kAverageSlot);
-    average.assign((ops::cast(momentum, variable.dtype()) * average) + (ops::cast(rest, variable.dtype()) * variable));
-    if (overwrite.defined()) variable.assign(ops::where(overwrite, average, variable));
+    const auto found = state_->slots.find(variable.id());
+    if (found != state_->slots.end() && restarted.insert(variable.id()).second) refill(found->second, variable);
   }
-}
-
-void Optimizer::finalize_variable_values(const Variables& variables) {
-  if (!state_->options.use_ema) return;
-  const Tensor trained = ops::not_equal(iteration(), 0);
-  for (const Variable& variable : variables) {
-    if (const Variable* average = state_->find_slot(variable, kAverageSlot)) {
-      variable.assign(ops::where(trained, *average, variable));
-    }
-  }
+  if (restarted.size() == state_->known.size()) refill(state_->shared, {});
+  for (const Inner& inner : state_->inner) inner.optimizer->restart(variables);
 }
 
 }  // namespace cornu

@@ -13,10 +13,7 @@ struct RMSpropOptions {
 /// Divides each gradient by the root of a moving mean of its square, or if `centered` of its variance.
 class RMSprop : public Optimizer {
  public:
-  using Options = RMSpropOptions;
-  explicit RMSprop(const Options& options = {});
-  template <std::floating_point Rate>
-  explicit RMSprop(Rate learning_rate, const Options& options = {}) : RMSprop(with_rate(options, learning_rate)) {}
+  CORNU_OPTIMIZER_CONSTRUCTORS(RMSprop)
 
  protected:
   void build_slots(const Variables& variables) override;

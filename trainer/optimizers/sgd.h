@@ -12,10 +12,7 @@ struct SGDOptions {
 /// Gradient descent, with momentum if asked for: `SGD(0.1, {.momentum = 0.9})`.
 class SGD : public Optimizer {
  public:
-  using Options = SGDOptions;
-  explicit SGD(const Options& options = {});
-  template <std::floating_point Rate>
-  explicit SGD(Rate learning_rate, const Options& options = {}) : SGD(with_rate(options, learning_rate)) {}
+  CORNU_OPTIMIZER_CONSTRUCTORS(SGD)
 
  protected:
   void build_slots(const Variables& variables) override;

@@ -7,6 +7,7 @@
 #include <cornu/trainer/saving/limits.h>
 #include <cornu/trainer/saving/members.h>
 #include <cornu/trainer/saving/saving.h>
+#include <cornu/trainer/saving/tf_keras_config.h>
 #include <cornu/trainer/saving/training_state.h>
 #include <cornu/trainer/saving/weight_paths.h>
 
@@ -25,21 +26,27 @@ Config read_json(const io::ZipReader& archive, std::string_view member) {
   return about_file(file.name(), [&] { return parse_json(file.head(limits::kJsonBytes + 1)); });
 }
 
-/// Opens an archive in the format of Keras 3.
 io::ZipReader open_archive(const io::InputFile& file) {
   if (file.head(4) == "\x89HDF") {
     fail(
         "it is an HDF5 file, not a .keras archive. Use load_weights for a .weights.h5 file; Keras can convert an old "
         ".h5 model");
   }
-  io::ZipReader archive(file);
+  return io::ZipReader(file);
+}
+
+bool is_from_tf_keras(const io::ZipReader& archive) {
   const Config metadata = archive.contains(kMetadataMember) ? read_json(archive, kMetadataMember) : Config();
   const Config* version = metadata.is_dict() ? metadata.find("keras_version") : nullptr;
-  if (version != nullptr && version->is_string() && version->as_string().starts_with("2.")) {
-    fail("it was written by tf.keras {}, whose archives are not supported: only those of Keras 3 are",
-         version->as_string());
-  }
-  return archive;
+  return version != nullptr && version->is_string() && version->as_string().starts_with("2.");
+}
+
+/// Earlier versions keep some sublayers as private attributes, such as `_query_dense`.
+std::string stored_prefix(const hdf5::Reader& file, const std::string& prefix) {
+  if (prefix.size() < 2 || !paths_below(file, prefix).empty()) return prefix;
+  std::string former = prefix;
+  former.insert(former.rfind('/', former.size() - 2) + 1, "_");
+  return paths_below(file, former).empty() ? prefix : former;
 }
 
 /// Refuses to make more weights than the file can fill, so that a config can't ask for memory on its word alone.
@@ -65,14 +72,17 @@ struct PlacedTrainer {
 /// What a file has for a model. Making one checks that all weights are there, and changes nothing.
 class Matching {
  public:
-  Matching(Layer& model, const hdf5::Reader& file) : file_(&file) {
+  /// `layout` is null for a file of Keras 3.
+  Matching(Layer& model, const hdf5::Reader& file, const TfKerasLayout* layout) : file_(&file) {
     for_each_placed(model, [&](const PlacedLayer& placed) {
-      const auto found = about(placed.layer->describe(),
-                               [&] { return match_variables(file, placed.prefix, placed.layer->own_weights()); });
+      const Variables own = placed.layer->own_weights();
+      const std::string& usual = layout != nullptr ? layout->prefix_of(placed) : placed.prefix;
+      const std::string prefix = own.empty() ? usual : stored_prefix(file, usual);
+      const auto found = about(placed.layer->describe(), [&] { return match_variables(file, prefix, own); });
       weights_.insert(weights_.end(), found.begin(), found.end());
       // The walk gives constant layers, but they are all parts of `model`.
       auto* trainer = dynamic_cast<Trainer*>(const_cast<Layer*>(placed.layer));
-      if (trainer != nullptr) trainers_.push_back({placed.prefix, trainer});
+      if (trainer != nullptr) trainers_.push_back({prefix, trainer});
     });
   }
 
@@ -89,6 +99,8 @@ class Matching {
     for (const PlacedVariable& weight : weights_) used.insert(weight.path);
     for (const auto& [path, array] : file_->arrays()) {
       if (used.contains(path) || path.find(kOptimizerPrefix) != std::string::npos) continue;
+      // Earlier versions save the sums of the metrics.
+      if (("/" + path).find("/metrics/") != std::string::npos) continue;
       write_log(LogLevel::Warning,
                 strformat(R"({}: the model has no place for "{}", so that is not loaded)", file_name, path));
       return;
@@ -107,7 +119,9 @@ Ref<Layer> load_archive(const io::InputFile& file, const LoadOptions& options) {
     extras = read_json(archive, kExtrasMember);
     about(kExtrasMember, [&] { check_extras_version(*extras); });
   }
-  const Config object = read_json(archive, kConfigMember);
+  const bool from_tf_keras = is_from_tf_keras(archive);
+  Config object = read_json(archive, kConfigMember);
+  if (from_tf_keras) object = upgraded_from_tf_keras(object);
   const hdf5::Reader weights(archive.open(kWeightsMember));
 
   const LayerReader reader;
@@ -122,14 +136,15 @@ Ref<Layer> load_archive(const io::InputFile& file, const LoadOptions& options) {
       build_from_config(*model, *build_config);
     }
   }
-  const Matching matching(*model, weights);
+  const auto layout = from_tf_keras ? std::make_unique<TfKerasLayout>(*model, object) : nullptr;
+  const Matching matching(*model, weights, layout.get());
   if (extras) about(kExtrasMember, [&] { restore_extras(*model, *extras); });
   matching.read_weights(file.name());
   for (const auto& [prefix, trainer] : matching.trainers()) {
     const Config* settings = reader.compile_config(trainer->as_layer());
     if (settings == nullptr || !options.compile) continue;
     restore_compile_config(*trainer, *settings, file.name());
-    restore_optimizer_state(*trainer, weights, prefix, file.name());
+    restore_optimizer_state(*trainer, weights, prefix, file.name(), layout.get());
   }
   return model;
 }
@@ -151,13 +166,16 @@ void weights_from(Layer& model, const io::InputFile& file) {
     fail<StateError>("{} is not built yet, so it has no weights to load: call it, or use build_for", model.describe());
   }
   about_file(file.name(), [&] {
-    const hdf5::Reader weights(io::is_zip(file) ? open_archive(file).open(kWeightsMember) : file);
-    const Matching matching(model, weights);
+    const auto archive = io::is_zip(file) ? std::optional(open_archive(file)) : std::nullopt;
+    const hdf5::Reader weights(archive ? archive->open(kWeightsMember) : file);
+    const auto layout =
+        archive && is_from_tf_keras(*archive) ? std::make_unique<TfKerasLayout>(model, Config()) : nullptr;
+    const Matching matching(model, weights, layout.get());
     // A trial read stands in for a second copy of the weights: after it, nothing in the file can cause a failure.
     for (const auto& entry : weights.arrays()) weights.verify(entry.first);
     matching.read_weights(file.name());
     for (const auto& [prefix, trainer] : matching.trainers()) {
-      restore_optimizer_state(*trainer, weights, prefix, file.name());
+      restore_optimizer_state(*trainer, weights, prefix, file.name(), layout.get());
     }
   });
 }

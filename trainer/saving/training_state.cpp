@@ -4,9 +4,6 @@
 #include <cornu/trainer/saving/weight_paths.h>
 #include <cornu/trainer/state.h>
 
-#include <algorithm>
-#include <cstring>
-
 namespace cornu::saving {
 namespace {
 
@@ -22,13 +19,35 @@ std::optional<std::string> try_compile(Trainer& model, const Config& config) {
   }
 }
 
-/// The variables of an optimizer like this one that is built for `weights`, with this one's own at their head.
-Variables with_fresh_slots(const Ref<Optimizer>& optimizer, const Variables& weights) {
+/// An optimizer like this one that is built for `weights`.
+Ref<Optimizer> with_fresh_slots(const Ref<Optimizer>& optimizer, const Variables& weights) {
   const auto twin = read_config<Ref<Optimizer>>(write_config(optimizer));
   twin->build(weights);
-  Variables variables = twin->variables();
-  std::ranges::copy(optimizer->variables(), variables.begin());
-  return variables;
+  const Variables from = optimizer->first_variables();
+  const Variables to = twin->first_variables();
+  for (size_t i = 0; i < from.size(); ++i) to.at(i).assign(from[i]);
+  return twin;
+}
+
+/// Keras stores an inner optimizer's variables twice: after those of the outer one, and in a group of their own.
+std::vector<PlacedVariable> place_optimizer(const std::string& group, const Optimizer& optimizer) {
+  std::vector<PlacedVariable> placed = place_variables(group, optimizer.variables());
+  for (const auto& [path, inner] : optimizer.inner_optimizers()) {
+    const std::vector<PlacedVariable> more = place_optimizer(group + path + '/', *inner);
+    placed.insert(placed.end(), more.begin(), more.end());
+  }
+  return placed;
+}
+
+/// Adafactor's placeholders are integers or floats, depending on the version of Keras. Neither needs reading.
+void adapt_placeholders(Variables& state, const hdf5::Reader& file, const std::string& group) {
+  for (size_t i = 0; i < state.size(); ++i) {
+    const auto found = file.arrays().find(variable_path(group, i));
+    if (state[i].dtype() == DType::Int32 && found != file.arrays().end() && found->second.spec == TensorSpec{} &&
+        (state[i].name().ends_with("/no_rows") || state[i].name().ends_with("/no_columns"))) {
+      state[i] = Variable::zeros({});
+    }
+  }
 }
 
 bool counts_no_steps(const hdf5::Reader& file, const std::string& group) {
@@ -69,10 +88,10 @@ std::vector<PlacedVariable> optimizer_state_to_save(const Trainer& model, const 
   if (!optimizer) return {};
   optimizer->check_usable();
   const Variables weights = model.as_layer().trainable_variables();
-  if (!optimizer->built() && with_slots) return place_variables(group, with_fresh_slots(optimizer, weights));
+  if (!optimizer->built() && with_slots) return place_optimizer(group, *with_fresh_slots(optimizer, weights));
   // Layers may have been frozen or thawed since the last step.
   if (optimizer->built()) optimizer->build(weights);
-  return place_variables(group, optimizer->variables());
+  return place_optimizer(group, *optimizer);
 }
 
 void restore_compile_config(Trainer& model, const Config& config, std::string_view file_name) {
@@ -90,10 +109,9 @@ void restore_compile_config(Trainer& model, const Config& config, std::string_vi
 }
 
 void restore_optimizer_state(Trainer& model, const hdf5::Reader& file, const std::string& prefix,
-                             std::string_view file_name) {
+                             std::string_view file_name, const TfKerasLayout* layout) {
   const std::string group = prefix + std::string(kOptimizerPrefix);
-  const size_t stored = paths_below(file, group).size();
-  if (stored == 0) return;
+  if (paths_below(file, group).empty()) return;
   std::optional<Unrestored>& unrestored = TrainerState::of(model).unrestored;
   const Ref<Optimizer>& optimizer = model.optimizer();
   if (!optimizer) {
@@ -102,12 +120,18 @@ void restore_optimizer_state(Trainer& model, const hdf5::Reader& file, const std
   }
 
   // An optimizer that was saved before its first step has only its step count and its learning rate.
-  const Variables head{optimizer->iteration(), optimizer->learning_rate()};
-  const bool unused = stored == head.size() && counts_no_steps(file, group);
-  if (!unused) optimizer->build(model.as_layer().trainable_variables());
+  Variables state = layout != nullptr ? as_tf_keras_saves(*optimizer, {}) : optimizer->first_variables();
+  const bool unused = paths_below(file, group + "vars/").size() == state.size() && counts_no_steps(file, group);
+  const Variables weights =
+      layout != nullptr ? layout->trainable_variables(model.as_layer()) : model.as_layer().trainable_variables();
   std::vector<PlacedVariable> placed;
   try {
-    placed = match_variables(file, group, unused ? head : optimizer->variables());
+    if (!unused) {
+      optimizer->build(weights);
+      state = layout != nullptr ? as_tf_keras_saves(*optimizer, weights) : optimizer->variables();
+      adapt_placeholders(state, file, group);
+    }
+    placed = match_variables(file, group, state);
   } catch (const ArgumentError& error) {
     unrestored = Unrestored{.reason = strformat("{}: the state of its optimizer doesn't fit the model, so compile the "
                                                 "model with a new optimizer: {}",
@@ -116,9 +140,7 @@ void restore_optimizer_state(Trainer& model, const hdf5::Reader& file, const std
     hold_optimizer_state(*unrestored, file, group);
     return;
   }
-  if (unused) {
-    for (const Variable& slot : optimizer->variables()) std::memset(slot.storage().data(), 0, slot.storage().size());
-  }
+  if (unused) optimizer->restart(optimizer->known_variables());
   for (const auto& [path, variable] : placed) file.read(path, variable);
   unrestored.reset();
   optimizer->refuse_to_train("");

@@ -2,8 +2,8 @@
 // Saving and restoring a model's compile settings and its optimizer's state. What can't be restored is kept with the
 // model: it stops what needs it, and is saved again as it was.
 
+#include <cornu/trainer/saving/tf_keras_layout.h>
 #include <cornu/trainer/saving/weight_matching.h>
-#include <cornu/trainer/trainer.h>
 
 namespace cornu::saving {
 
@@ -20,8 +20,8 @@ std::vector<PlacedVariable> optimizer_state_to_save(const Trainer& model, const 
 /// Compiles the model as far as it can be. `file_name` is for the message about the rest.
 void restore_compile_config(Trainer& model, const Config& config, std::string_view file_name);
 
-/// Gives the model's optimizer the state in the file, if there is any.
+/// Gives the model's optimizer the state in the file, if there is any. `layout` is null for a file of Keras 3.
 void restore_optimizer_state(Trainer& model, const hdf5::Reader& file, const std::string& prefix,
-                             std::string_view file_name);
+                             std::string_view file_name, const TfKerasLayout* layout);
 
 }  // namespace cornu::saving

@@ -68,7 +68,7 @@ void Meddler::on_train_begin() {
 
 void Meddler::on_epoch_begin(int64_t /*epoch*/) {
   ++epochs_begun_;
-  model().optimizer()->set_learning_rate(model().optimizer()->learning_rate().value().item() * 1.1);
+  model().optimizer()->set_learning_rate(model().optimizer()->learning_rate().item() * 1.1);
 }
 
 void Meddler::on_epoch_end(int64_t /*epoch*/, Logs& logs) {

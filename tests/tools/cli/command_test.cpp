@@ -181,6 +181,8 @@ TEST_F(Command, AFailureExitsWithOneAndTouchesNoFile) {
       {"fit bare.keras" + data + to, "--loss"},
       {"fit line.keras --optimizer best" + data + to, "best"},
       {"fit line.keras --backend abacus" + data + to, "abacus"},
+      {"fit line.keras --x x.npy" + to, "give them with --y"},
+      {"fit line.keras --val-x x.npy" + data + to, "give them with --val-y"},
       {"fit line.keras --x cut.npy --y y.npy" + to, "cut.npy: cut off"},
       {"fit line.keras --x wide.npy --y y.npy" + to, ", 2)"},
       {"fit line.keras --x x.npy --y short.npy" + to, "short.npy has 3"},

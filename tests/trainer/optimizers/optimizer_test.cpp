@@ -165,9 +165,10 @@ TEST(OptimizerErrors, NameTheirCause) {
     saved.set("config", config);
     read_config<Ref<Optimizer>>(saved);
   };
-  EXPECT_TRUE(throws_with([&] { load_with("learning_rate", Config::dict({{"class_name", "CosineDecay"}})); },
-                          {"CosineDecay", "not supported"}));
-  EXPECT_TRUE(throws_with([&] { load_with("loss_scale_factor", 8.0); }, {"loss_scale_factor", "not supported"}));
+  EXPECT_TRUE(throws_with(
+      [&] { load_with("learning_rate", Config::dict({{"class_name", "Warmup"}, {"config", Config::dict()}})); },
+      {"unknown schedule", "Warmup"}));
+  EXPECT_TRUE(throws_with([&] { load_with("loss_scale_factor", 0.0); }, {"loss_scale_factor", "positive"}));
   EXPECT_TRUE(throws_with([] { SGD(-0.1); }, {"SGD", "learning_rate", "-0.1"}));
   EXPECT_TRUE(throws_with([] { Adam({.clipnorm = 1, .clipvalue = 1}); }, {"Adam", "only one"}));
   EXPECT_TRUE(throws_with([] { Adam({.gradient_accumulation_steps = 1}); }, {"2 or more"}));

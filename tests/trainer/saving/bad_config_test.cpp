@@ -80,7 +80,6 @@ TEST_F(BadArchive, WithAChangedConfig) {
       {R"("units": 3)", R"("units": 3, "units": 3)", R"("units" occurs twice)"},
       {R"("units": 3)", R"("units": 3,)", "not valid JSON"},
       {R"("units": 3)", R"("units": )" + std::string(100000, '['), "deeper than the limit of 200"},
-      {R"("3.15.1")", R"("2.15.0")", "tf.keras 2.15.0", "metadata.json"},
       {R"("version": 1)", R"("version": 2)", "version 2, but this Cornu reads version 1", "cornu.json"},
       {R"("layers": {})", R"("layers": {"layers/gone/": {}})", R"(no layer at "layers/gone/")", "cornu.json"},
       {R"("layers": {})", R"("layers": {"": {"seed_states": [[1, 2]]}})", "0 seed generators", "cornu.json"},

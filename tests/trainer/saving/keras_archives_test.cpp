@@ -83,6 +83,30 @@ INSTANTIATE_TEST_SUITE_P(All, KerasArchive,
                                            "subclassed"),
                          [](const auto& test) { return test.param; });
 
+TEST(TfKerasArchive, PredictsAndTrainsOnAsTensorFlowDidAndIsSavedInTheNewForm) {
+  const CapturedLog log;
+  for (const std::string name : {"tf_keras_stack", "tf_keras_graph"}) {
+    SCOPED_TRACE(name);
+    const Ref<Model> model = load_model(sample(name + ".keras"));
+    const Ref<Model> again = load_model(model_to_bytes(*model));
+    expect_to_go_on_as_keras(*model, name);
+    expect_to_go_on_as_keras(*again, name);
+  }
+  EXPECT_EQ(log.warnings, std::vector<std::string>());
+}
+
+TEST(TfKerasArchive, RefusesWhatWouldComputeSomethingElse) {
+  const TemporaryFolder folder;
+  for (const auto& [from, to, named] : {std::tuple{R"("sigmoid")", R"("hard_sigmoid")", "hard_sigmoid"},
+                                        {R"("time_major": false)", R"("time_major": true)", "time_major"},
+                                        {R"("function": "concat")", R"("function": "unique")", "tf.unique"}}) {
+    Members members(sample("tf_keras_graph.keras"));
+    members.replace("config.json", from, to);
+    members.save(folder.file("a.keras"));
+    EXPECT_TRUE(throws_with([&] { load_model(folder.file("a.keras")); }, {"a.keras", named}));
+  }
+}
+
 TEST(KerasWeightsFile, RestoresTheOptimizerToo) {
   const Ref<Model> model = clone_model(*load_model(sample("stack.keras")));
   model->compile({.optimizer = "adam", .loss = "mse"});
