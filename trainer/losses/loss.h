@@ -88,6 +88,7 @@ class LossFunctionWrapper : public Loss {
   PairFunction function_;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument names a class
 /// Declares a LossFunctionWrapper whose options are those of every loss.
 #define CORNU_PLAIN_LOSS(Class, default_name)                            \
   struct Class##Options {                                                \
@@ -98,6 +99,7 @@ class LossFunctionWrapper : public Loss {
     using Options = Class##Options;                                      \
     explicit Class(const Options& options = {});                         \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace losses
 }  // namespace cornu

@@ -1,8 +1,8 @@
 #include <cornu/core/format.h>
 #include <cornu/core/ops/ops.h>
 #include <cornu/trainer/losses/pairing.h>
+#include <cornu/trainer/metrics/confusion.h>
 #include <cornu/trainer/metrics/iou.h>
-#include <cornu/trainer/metrics/tallies.h>
 
 #include <algorithm>
 
@@ -72,8 +72,8 @@ void IoU::update_state(const Tensor& y_true, const Tensor& y_pred, const Tensor&
   // A hit is in its class's intersection and union. A miss is in the unions of both its classes.
   const Tensor hits = ops::where(ops::equal(actual, predicted), weights, 0.0);
   const auto tally = [&](const Tensor& classes, const Tensor& intersection, const Tensor& either) {
-    return histogram(ops::reshape(ops::where(counted, classes, 0), {-1}),
-                     ops::reshape(ops::stack({intersection, either}, -1), {-1, 2}), classes_);
+    return ops::segment_sum(ops::reshape(ops::stack({intersection, either}, -1), {-1, 2}), ops::reshape(classes, {-1}),
+                            classes_);
   };
   accumulate(sizes_, "sizes", tally(actual, hits, weights) + tally(predicted, ops::zeros_like(hits), weights - hits));
 }

@@ -81,6 +81,7 @@ class MeanMetricWrapper : public Mean {
   PairFunction function_;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument names a class
 /// Declares a MeanMetricWrapper whose options are only the name and the dtype.
 #define CORNU_PLAIN_METRIC(Class, default_name)      \
   struct Class##Options {                            \
@@ -91,5 +92,6 @@ class MeanMetricWrapper : public Mean {
     using Options = Class##Options;                  \
     explicit Class(const Options& options = {});     \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace cornu::metrics

@@ -12,7 +12,7 @@ const Registration kWrapper([] { register_builtin<MeanMetricWrapper>("keras.metr
 /// The class of that family which computes the function, made with the function's arguments.
 template <class Family>
 Ref<Family> made_with(const std::string& function, const Config& arguments) {
-  const Ref<Family> plain(function);
+  Ref<Family> plain(function);
   if (arguments.keys().empty()) return plain;
   Config object = write_config(plain);
   object.set("config", arguments);
@@ -35,7 +35,7 @@ MeanMetricWrapper MeanMetricWrapper::from_config(const Config& config) {
   for (const char* key : {"name", "dtype"}) {
     if (std::optional<Config> value = arguments.take(key)) own.set(key, *std::move(value));
   }
-  const Config fn = ConfigReader(config).take<Config>("fn");
+  const auto fn = ConfigReader(config).take<Config>("fn");
   arguments.take("fn");
 
   // Keras looks a function's name up among the losses first.

@@ -1,17 +1,8 @@
 #include <cornu/core/ops/ops.h>
-#include <cornu/core/primitives/build.h>
 #include <cornu/trainer/metrics/tallies.h>
 
 namespace cornu::metrics {
 namespace {
-
-/// Each row plus all after it, in a number of steps that grows with the logarithm of their count.
-Tensor sums_to_end(Tensor rows) {
-  for (int64_t reach = 1; reach < rows.dim(0); reach *= 2) {
-    rows = rows + ops::pad(rows[Slice{reach, rows.dim(0)}], {{0, reach}, {0, 0}, {0, 0}});
-  }
-  return rows;
-}
 
 // Both of these take `by_class` (N, columns, 2), with each weight under its target's class, and give its sums over the
 // predictions above each threshold, after a first row for all predictions: (1 + thresholds, columns, 2).
@@ -30,18 +21,11 @@ Tensor sums_by_binning(const Tensor& y_pred, const Tensor& by_class, const Cuts&
   // The number of thresholds below each prediction. NaN counts as 0.
   const Tensor passed = ops::cast(ops::where(scaled > 0.0, scaled, cuts.values[0] < 0 ? 1.0 : 0.0), DType::Int64);
   const Tensor bins = ops::reshape((passed * columns) + ops::arange(columns), {-1});
-  const Tensor sums = histogram(bins, ops::reshape(by_class, {-1, 2}), (count + 1) * columns);
-  return sums_to_end(ops::reshape(sums, {count + 1, columns, 2}));
+  const Tensor sums = ops::segment_sum(ops::reshape(by_class, {-1, 2}), bins, (count + 1) * columns);
+  return ops::flip(ops::cumsum(ops::flip(ops::reshape(sums, {count + 1, columns, 2}), 0), 0), 0);
 }
 
 }  // namespace
-
-Tensor histogram(const Tensor& bins, const Tensor& weights, int64_t count) {
-  const TensorSpec result{{1, count, weights.dim(1)}, weights.dtype()};
-  const Tensor sums = ir::apply(ir::Op::ScatterAdd, {ops::expand_dims(weights, 0), ops::expand_dims(bins, 0)},
-                                ir::attr::Result{result});
-  return ops::squeeze(sums, 0);
-}
 
 Tensor confusion_counts(const Tensor& y_true, const Tensor& y_pred, const Tensor& weights, const Cuts& cuts) {
   const Tensor positive = ops::not_equal(y_true, 0.0);

@@ -5,10 +5,6 @@
 
 namespace cornu::metrics {
 
-/// For each of `count` bins, the sum of the rows of `weights` (N, K) whose entry in `bins` (N) names it: (count, K).
-/// Every entry must be in range.
-Tensor histogram(const Tensor& bins, const Tensor& weights, int64_t count);
-
 /// The weighted counts of one batch at each threshold, as true positives, false positives, false negatives and true
 /// negatives: (4, thresholds, columns). The three tensors are matrices of one shape, and `weights` may be undefined.
 Tensor confusion_counts(const Tensor& y_true, const Tensor& y_pred, const Tensor& weights, const Cuts& cuts);

@@ -23,7 +23,7 @@ void TfKerasLayout::place(const Layer& layer, const Config& object, const std::s
     const auto found = name != nullptr ? unplaced.extract(name->as_string()) : decltype(unplaced)::node_type();
     if (!found) continue;
     const Layer& child = *found.mapped();
-    const std::string kind = snake_case(class_name_of(typeid(child)));
+    const std::string kind = snake_name_of(typeid(child));
     const int64_t count = counts[kind]++;
     children_[&layer].push_back(&child);
     place(child, entry,
