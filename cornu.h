@@ -17,6 +17,7 @@
 #include <cornu/core/autodiff.h>
 #include <cornu/core/catalogue.h>
 #include <cornu/core/error.h>
+#include <cornu/core/gpu_threads.h>
 #include <cornu/core/jit.h>
 #include <cornu/core/log.h>
 #include <cornu/core/ops/ops.h>

@@ -26,11 +26,16 @@ struct EagerOp {
   std::unique_ptr<Executable> executable;
 };
 
+const Backend& eager_backend() {
+  const Backend& backend = current_backend();
+  return backend.device() != nullptr && thread_state().on_host ? find_backend("reference") : backend;
+}
+
 class EagerCache {
  public:
   std::shared_ptr<const EagerOp> get(const Primitive& primitive, std::span<const Tensor> inputs,
                                      const Attributes& attributes) {
-    const Backend& backend = current_backend();
+    const Backend& backend = eager_backend();
     const int threads = thread_count();
     size_t hash = hash_of(attributes) ^ std::hash<const void*>()(&primitive);
     for (const Tensor& input : inputs) {
@@ -60,7 +65,7 @@ class EagerCache {
     if (primitive.decompose != nullptr || primitive.fusion == Fusion::Control) {
       computation.graph = passes::optimize(computation.graph, backend);
     }
-    op->executable = backend.compile(std::move(computation), Mode::Graph, threads);
+    op->executable = backend.compile(std::move(computation), Mode::Eager, threads);
 
     const std::scoped_lock lock(mutex_);
     if (ops_.size() >= kCapacity || arena_bytes_ >= kArenaCapacity) {
@@ -91,19 +96,12 @@ Tensors run_eagerly(const Primitive& primitive, std::span<const Tensor> inputs, 
   if (primitive.op == Op::Constant) return {detached(std::get<attr::Constant>(attributes).value)};
   if (primitive.op == Op::Reshape || primitive.op == Op::StopGradient || primitive.op == Op::Tie) {
     TensorSpec spec = std::move(infer_results(primitive, flat_specs(inputs), attributes)[0]);
-    return {Tensor::adopt(inputs[0].buffer(), std::move(spec))};
+    return {with_spec(inputs[0], std::move(spec))};
   }
 
   static auto* const cache = new EagerCache;  // Never destroyed: destructors of statics may still compute.
   const std::shared_ptr<const EagerOp> op = cache->get(primitive, inputs, attributes);
-  std::vector<Buffer> buffers;
-  buffers.reserve(op->outputs.size());
-  for (const TensorSpec& spec : op->outputs) buffers.push_back(Buffer::allocate(spec.bytes()));
-  op->executable->run({.inputs = inputs, .variables = {}, .outputs = buffers, .batches = {}});
-  Tensors results;
-  results.reserve(buffers.size());
-  for (size_t i = 0; i < buffers.size(); ++i) results.push_back(Tensor::adopt(std::move(buffers[i]), op->outputs[i]));
-  return results;
+  return run_once(*op->executable, op->backend->device(), inputs, {}, op->outputs);
 }
 
 }  // namespace

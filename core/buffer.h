@@ -18,6 +18,8 @@ class Buffer {
 
   std::byte* data() const { return data_; }
   size_t size() const { return size_; }
+  /// Whether it keeps its memory alive itself.
+  bool is_owned() const { return owner_.use_count() != 0; }
   template <class T>
   T* as() const {
     return reinterpret_cast<T*>(data_);

@@ -3,6 +3,8 @@
 #include <cornu/core/passes/passes.h>
 #include <cornu/core/program.h>
 #include <cornu/core/scope.h>
+#include <cornu/core/storage.h>
+#include <cornu/core/tensor_impl.h>
 #include <cornu/core/thread_state.h>
 #include <cornu/core/trace.h>
 
@@ -18,10 +20,16 @@ struct Program::State {
   SpecTree inputs;
   SpecTree outputs;
   std::vector<TensorSpec> input_leaves;
-  std::vector<size_t> output_bytes;
-  std::vector<Buffer> variables;
-  std::vector<Trace::Guard> guards;
-  std::unique_ptr<Executable> executable;
+  std::vector<TensorSpec> output_leaves = {};
+  std::vector<size_t> output_bytes = {};
+  /// Each variable with whether it is written, and its memory where the backend computes.
+  std::vector<std::pair<Variable, bool>> variables = {};
+  std::vector<Buffer> memory = {};
+  std::vector<Trace::Guard> guards = {};
+  std::unique_ptr<Executable> executable = nullptr;
+
+  /// Checks the data, and brings the variables up to date where the backend computes.
+  void prepare(std::span<const Tensor> data, const Batches& batches) const;
 };
 
 namespace {
@@ -36,7 +44,7 @@ void check_rows(const TensorSpec& batch, const Tensor& data, const Batches& batc
       (!want.empty() && !std::equal(want.begin() + 1, want.end(), have.begin() + 1))) {
     fail("the program takes batches of {}, got data of {}", batch, data.spec());
   }
-  static_cast<void>(data.buffer());  // Throws unless it is concrete.
+  require_values(data);
   if (want.empty()) return;
   const int64_t count = batches.steps * want[0];
   const int64_t available = batches.order.empty() ? have[0] : std::ssize(batches.order);
@@ -51,8 +59,24 @@ void check_rows(const TensorSpec& batch, const Tensor& data, const Batches& batc
 
 }  // namespace
 
+void Program::State::prepare(std::span<const Tensor> data, const Batches& batches) const {
+  if ((thread_state().writes != nullptr || thread_state().trace != nullptr) && !variables.empty()) {
+    fail<StateError>(
+        "a compiled program uses variables directly, so it can't run inside another step or a Transaction");
+  }
+  for (size_t i = 0; i < data.size(); ++i) check_rows(input_leaves[i], data[i], batches);
+  const Device* place = backend->device();
+  for (const auto& [variable, written] : variables) {
+    if (written) {
+      variable.places().write(place);
+    } else {
+      variable.places().read(place);
+    }
+  }
+}
+
 Program::Program(Mode mode, const SpecTree& inputs, TreeFunction function)
-    : state_(new State{mode, &current_backend(), thread_count(), inputs, {}, inputs.flatten(), {}, {}, {}, {}}) {
+    : state_(new State{mode, &current_backend(), thread_count(), inputs, {}, inputs.flatten()}) {
   const Backend& backend = *state_->backend;
   if (mode == Mode::Eager) fail("eager mode has no programs; use graph or jit");
   if (const std::string reason = mode == Mode::Jit ? backend.why_no_jit() : ""; !reason.empty()) {
@@ -63,7 +87,8 @@ Program::Program(Mode mode, const SpecTree& inputs, TreeFunction function)
   Trace trace(Trace::Kind::Root);
   const TensorTree outputs = function(inputs.map([&](const TensorSpec& spec) { return trace.add_parameter(spec); }));
   state_->outputs = specs_of(outputs);
-  state_->outputs.for_each([&](const TensorSpec& spec) { state_->output_bytes.push_back(spec.bytes()); });
+  state_->output_leaves = state_->outputs.flatten();
+  for (const TensorSpec& spec : state_->output_leaves) state_->output_bytes.push_back(spec.bytes());
 
   Computation computation{.graph = {}, .inputs = state_->input_leaves.size(), .updated = {}};
   ir::Values results = trace.values_of(outputs.flatten());
@@ -72,7 +97,8 @@ Program::Program(Mode mode, const SpecTree& inputs, TreeFunction function)
       computation.updated.push_back(state_->variables.size());
       results.push_back(trace.value_of(use.written));
     }
-    state_->variables.push_back(use.variable.storage());
+    state_->variables.emplace_back(use.variable, use.written.defined());
+    state_->memory.push_back(use.variable.places().read(backend.device()));
   }
   state_->guards = trace.guards();
   ir::Graph graph = trace.finish();
@@ -102,30 +128,26 @@ TensorTree Program::operator()(const TensorTree& arguments) const {
   if (const SpecTree given = specs_of(arguments); given != inputs()) {
     fail("the program takes {}, got {}", inputs(), given);
   }
-  std::vector<Buffer> buffers;
-  buffers.reserve(state_->output_bytes.size());
-  for (const size_t bytes : state_->output_bytes) buffers.push_back(Buffer::allocate(bytes));
-  run(arguments.flatten(), {}, buffers);
-  return outputs().map(
-      [next = buffers.begin()](const TensorSpec& spec) mutable { return Tensor::adopt(*next++, spec); });
+  const Tensors leaves = arguments.flatten();
+  state_->prepare(leaves, {});
+  const Tensors results =
+      run_once(*state_->executable, state_->backend->device(), leaves, state_->memory, state_->output_leaves);
+  return outputs().map([next = results.begin()](const TensorSpec&) mutable { return *next++; });
 }
 
-void Program::run(std::span<const Tensor> data, const Batches& batches, std::span<const Buffer> outputs) const {
+void Program::run(std::span<const Tensor> data, const Batches& batches, std::span<const Buffer> outputs,
+                  RunQueue* queue) const {
   if (data.size() != state_->input_leaves.size() || outputs.size() != state_->output_bytes.size()) {
     fail("the program has {} inputs and {} outputs, got {} and {}", state_->input_leaves.size(),
          state_->output_bytes.size(), data.size(), outputs.size());
   }
   if (batches.steps < 1) fail("expected at least one step, got {}", batches.steps);
-  if ((thread_state().writes != nullptr || thread_state().trace != nullptr) && !state_->variables.empty()) {
-    fail<StateError>(
-        "a compiled program uses variables directly, so it can't run inside another step or a Transaction");
-  }
-  for (size_t i = 0; i < data.size(); ++i) check_rows(state_->input_leaves[i], data[i], batches);
   for (size_t i = 0; i < outputs.size(); ++i) {
     const size_t needed = state_->output_bytes[i] * static_cast<size_t>(batches.append_outputs ? batches.steps : 1);
     if (outputs[i].size() < needed) fail("output {} takes {} bytes, got room for {}", i, needed, outputs[i].size());
   }
-  state_->executable->run({data, state_->variables, outputs, batches});
+  state_->prepare(data, batches);
+  state_->executable->run({data, state_->memory, outputs, batches, false, queue});
 }
 
 int64_t programs_compiled() { return compiled_count; }

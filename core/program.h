@@ -9,6 +9,8 @@
 
 namespace cornu {
 
+class RunQueue;
+
 using TreeFunction = FunctionRef<TensorTree(const TensorTree&)>;
 
 /// Which rows of a data set a run of consecutive steps takes. The batch size is the program's own.
@@ -48,12 +50,14 @@ class Program {
   /// Whether the backend, the thread count and each Flag that the trace read are still what they were.
   bool is_current() const;
 
-  /// Runs once, into new tensors.
+  /// Runs once, into new tensors. On a GPU it waits for them only if the program has checks.
   TensorTree operator()(const TensorTree& arguments) const;
 
   /// Runs `batches.steps` steps in one native call, and allocates nothing once warm. `data` has a tensor for each
   /// input leaf, like that leaf but with any number of rows. `outputs` has a buffer for each output leaf.
-  void run(std::span<const Tensor> data, const Batches& batches, std::span<const Buffer> outputs) const;
+  /// With a queue of the backend's device, it may return before the steps are done.
+  void run(std::span<const Tensor> data, const Batches& batches, std::span<const Buffer> outputs,
+           RunQueue* queue = nullptr) const;
 
   ProgramStats stats() const;
   /// The plan as text: stages, kernels, library calls and memory.

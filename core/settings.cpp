@@ -1,4 +1,5 @@
 #include <cornu/core/backend.h>
+#include <cornu/core/environment.h>
 #include <cornu/core/format.h>
 #include <cornu/core/settings.h>
 
@@ -14,8 +15,6 @@
 namespace cornu {
 namespace {
 
-constexpr int kMostThreads = 1024;
-
 // Constant-initialised and never destroyed, so that a model in a static variable can use them at any time.
 std::atomic<const Backend*> chosen_backend = nullptr;
 std::atomic<int> chosen_mode = -1;
@@ -23,29 +22,24 @@ std::atomic<int> chosen_threads = 0;
 std::mutex cache_mutex;
 std::string* chosen_cache = nullptr;
 
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
-template <class F>
-auto from_environment(const char* name, F&& parse) {
-  try {
-    return parse(environment(name));
-  } catch (Error& error) {
-    if (!environment(name).empty()) error.add_subject(name);
-    throw;
-  }
-}
-
 int usable_cores() {
   cpu_set_t cores;
   if (sched_getaffinity(0, sizeof(cores), &cores) == 0) return CPU_COUNT(&cores);
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
+const Backend& select_backend(std::string_view name) {
+  if (name != "auto") return find_backend(name);
+  try {
+    return find_backend("cuda");
+  } catch (const BackendError&) {
+    return find_backend("cpu");
+  }
+}
+
+}  // namespace
+
 int parse_thread_count(std::string_view text) {
-  if (text.empty()) return usable_cores();
   int count = 0;
   const auto [end, problem] = std::from_chars(text.begin(), text.end(), count);
   if (problem != std::errc() || end != text.end() || count < 1 || count > kMostThreads) {
@@ -53,10 +47,6 @@ int parse_thread_count(std::string_view text) {
   }
   return count;
 }
-
-const Backend& select_backend(std::string_view name) { return find_backend(name == "auto" ? "cpu" : name); }
-
-}  // namespace
 
 std::string_view to_string(Mode mode) {
   switch (mode) {
@@ -98,7 +88,8 @@ void set_backend(std::string_view name) { chosen_backend = &select_backend(name)
 
 int thread_count() {
   if (const int count = chosen_threads.load(); count > 0) return count;
-  static const int given = from_environment("CORNU_THREADS", parse_thread_count);
+  static const int given = from_environment(
+      "CORNU_THREADS", [](std::string_view text) { return text.empty() ? usable_cores() : parse_thread_count(text); });
   return given;
 }
 

@@ -24,7 +24,8 @@ void set_default_mode(Mode mode);
 
 /// The backend in use, which this starts if need be: `CORNU_BACKEND`, else "cpu".
 std::string backend_name();
-/// Selects "cpu", "reference" or "auto". One that can't start is an error, and the one before stays in use.
+/// Selects "cpu", "reference", "cuda", "cuda:N" for GPU number N, or "auto": a GPU if one starts, else the CPU.
+/// One that can't start is an error, and the one before stays in use.
 void set_backend(std::string_view name);
 
 /// The most threads that a step uses: `CORNU_THREADS`, else the cores that this process may run on.

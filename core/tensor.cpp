@@ -1,5 +1,6 @@
 #include <cornu/core/format.h>
 #include <cornu/core/scope.h>
+#include <cornu/core/storage.h>
 #include <cornu/core/tensor.h>
 #include <cornu/core/tensor_impl.h>
 
@@ -91,6 +92,19 @@ Tensor detached(const Tensor& tensor) {
   return wrap_impl(std::move(impl));
 }
 
+Tensor with_spec(const Tensor& tensor, TensorSpec spec) {
+  return wrap_impl({.spec = std::move(spec), .buffer = tensor.impl().buffer, .storage = tensor.impl().storage});
+}
+
+Tensor adopt_at(const Device* place, Buffer memory, TensorSpec spec) {
+  if (place == nullptr) return Tensor::adopt(std::move(memory), std::move(spec));
+  return wrap_impl({.spec = std::move(spec), .storage = std::make_shared<Storage>(std::move(memory), place)});
+}
+
+void require_values(const Tensor& tensor) {
+  if (!tensor.is_concrete()) static_cast<void>(tensor.buffer());
+}
+
 const TensorImpl& Tensor::impl() const {
   if (!impl_) fail("expected a tensor, got an undefined one");
   return *impl_;
@@ -112,7 +126,7 @@ const Buffer& Tensor::buffer() const {
   if (is_symbolic()) {
     fail<StateError>("can't read the values of {}: it is a symbol in a Functional model, and has none", spec());
   }
-  return impl().buffer;
+  return impl().storage ? impl_->storage->read(nullptr) : impl_->buffer;
 }
 
 const void* Tensor::typed_data(DType expected) const {

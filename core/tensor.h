@@ -78,7 +78,8 @@ class Tensor {
   int64_t dim(int64_t axis) const { return shape()[axis]; }
   int64_t numel() const { return shape().numel(); }
 
-  /// The values' memory, to read. This and the three below are errors unless the tensor is concrete.
+  /// The values' memory, to read; values on a GPU are waited for and fetched.
+  /// This and the three below are errors unless the tensor is concrete.
   const Buffer& buffer() const;
   /// The values in place, valid while the tensor lives. `T` must be the tensor's type.
   template <Element T>

@@ -1,6 +1,8 @@
+#include <cornu/core/backend.h>
 #include <cornu/core/flag.h>
 #include <cornu/core/format.h>
 #include <cornu/core/primitives/build.h>
+#include <cornu/core/storage.h>
 #include <cornu/core/tape.h>
 #include <cornu/core/tensor_impl.h>
 #include <cornu/core/thread_state.h>
@@ -15,10 +17,16 @@
 namespace cornu {
 
 struct Variable::State {
+  State(TensorSpec its_spec, VariableOptions its_options, Buffer memory)
+      : spec(std::move(its_spec)),
+        options(std::move(its_options)),
+        trainable(options.trainable),
+        storage(std::move(memory)) {}
+
   TensorSpec spec;
   VariableOptions options;
   Flag trainable;
-  Buffer storage;
+  mutable Storage storage;
 };
 
 struct Transaction::Writes {
@@ -27,10 +35,6 @@ struct Transaction::Writes {
 };
 
 namespace {
-
-void copy_bytes(const Buffer& from, const Buffer& to) {
-  if (to.size() != 0) std::memcpy(to.data(), from.data(), to.size());
-}
 
 /// A large one takes no memory until it is written, which spares slots that are only saved and weights that are loaded.
 Buffer zeroed_buffer(size_t size) {
@@ -51,18 +55,22 @@ Tensor read_eagerly(const Variable& variable) {
     const auto pending = writes->pending.find(variable.id());
     if (pending != writes->pending.end()) return detached(pending->second.second);
   }
-  Buffer copy = Buffer::allocate(variable.storage().size());
-  copy_bytes(variable.storage(), copy);
-  return Tensor::adopt(std::move(copy), variable.spec());
+  const Device* place = current_backend().device();
+  Buffer copy = allocate_at(place, variable.spec().bytes());
+  copy_at(place, variable.places().read(place), copy);
+  return adopt_at(place, std::move(copy), variable.spec());
 }
 
 void write_eagerly(const Variable& variable, const Tensor& value) {
-  const Buffer& bytes = value.buffer();
+  require_values(value);
   if (Transaction::Writes* writes = thread_state().writes) {
     writes->pending.insert_or_assign(variable.id(), std::pair(variable, value));
-  } else {
-    copy_bytes(bytes, variable.storage());
+    return;
   }
+  Storage* computed = value.impl().storage.get();
+  const Device* place = computed != nullptr ? current_backend().device() : nullptr;
+  const Buffer& bytes = computed != nullptr ? computed->read(place) : value.buffer();
+  copy_at(place, bytes, variable.places().overwrite(place));
 }
 
 Tensor in_type_of(const Variable& variable, const Tensor& value) {
@@ -75,18 +83,14 @@ Variable::Variable(const Tensor& initial, VariableOptions options) {
   if (initial.defined() && !initial.is_concrete()) {
     fail<StateError>("variable \"{}\": its initial value is {}; compute it under OutsideTrace", options.name, initial);
   }
-  const Flag trainable(options.trainable);
-  state_ = std::make_shared<const State>(
-      State{initial.spec(), std::move(options), trainable, Buffer::allocate(initial.spec().bytes())});
-  copy_bytes(initial.buffer(), state_->storage);
+  state_ = std::make_shared<const State>(initial.spec(), std::move(options), Buffer::allocate(initial.spec().bytes()));
+  copy_at(nullptr, initial.buffer(), storage());
 }
 
 Variable Variable::zeros(const TensorSpec& spec, VariableOptions options) {
   with_type(spec.dtype, [](auto) {});
-  const Flag trainable(options.trainable);
   Variable variable;
-  variable.state_ =
-      std::make_shared<const State>(State{spec, std::move(options), trainable, zeroed_buffer(spec.bytes())});
+  variable.state_ = std::make_shared<const State>(spec, std::move(options), zeroed_buffer(spec.bytes()));
   return variable;
 }
 
@@ -101,7 +105,9 @@ bool Variable::trainable() const { return state().trainable.get(); }
 void Variable::set_trainable(bool trainable) const { state().trainable.set(trainable); }
 const std::function<Tensor(const Tensor&)>& Variable::regularizer() const { return state().options.regularizer; }
 const std::function<Tensor(const Tensor&)>& Variable::constraint() const { return state().options.constraint; }
-const Buffer& Variable::storage() const { return state().storage; }
+const Buffer& Variable::storage() const { return places().write(nullptr); }
+const Buffer& Variable::bytes() const { return places().read(nullptr); }
+Storage& Variable::places() const { return state().storage; }
 
 Tensor Variable::value() const {
   Trace* trace = thread_state().trace;

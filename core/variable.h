@@ -8,6 +8,8 @@
 
 namespace cornu {
 
+class Storage;
+
 struct VariableOptions {
   /// A path such as "dense/kernel".
   std::string name = "variable";
@@ -47,8 +49,13 @@ class Variable {
   void assign_add(const Tensor& delta) const;
   void assign_sub(const Tensor& delta) const;
 
-  /// The variable's own memory, for loading and saving without a copy. Traces and transactions don't see its use.
+  /// The variable's own host memory, for loading without a copy. Traces and transactions don't see its use. With a
+  /// GPU, it holds the value only until the variable is next used: ask again each time.
   const Buffer& storage() const;
+  /// The same to read, as for saving, which leaves a GPU's copy as it is.
+  const Buffer& bytes() const;
+  /// For Cornu's own code: the memory on the host and on devices.
+  Storage& places() const;
 
   /// Equal for handles of one variable.
   const void* id() const { return state_.get(); }

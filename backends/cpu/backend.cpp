@@ -61,7 +61,7 @@ class CpuBackend final : public Backend {
 }  // namespace
 }  // namespace cornu::cpu
 
-const cornu::Backend* cornu_create_backend() {
+const cornu::Backend* cornu_create_backend(int /*device*/) {
   cornu::cpu::machine();  // A bad setting is reported now.
   return new cornu::cpu::CpuBackend;
 }

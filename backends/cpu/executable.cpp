@@ -1,5 +1,6 @@
 #include <cornu/backends/cpu/executable.h>
 #include <cornu/backends/cpu/machine.h>
+#include <cornu/backends/cpu/routine.h>
 #include <cornu/backends/cpu/thread_pool.h>
 #include <cornu/core/host_executable.h>
 #include <cornu/core/recorder.h>
@@ -80,7 +81,7 @@ class PlanRunner {
     const int64_t each = stage.tiles / stage.parts;
     for (int64_t index = part * each; index < (part + 1) * each; ++index) {
       for (const Call& call : stage.calls) {
-        plan::Tile tile{operands.data(), 0, call.rows, true, at(call.scratch, 0, part)};
+        Tile tile{operands.data(), 0, call.rows, true, at(call.scratch, 0, part)};
         if (stage.tiles > 1) {
           const int64_t first = stage.first_unit(call, index);
           const int64_t unit = call.rows / call.units;
@@ -95,14 +96,14 @@ class PlanRunner {
           if (operand.use == plan::Use::Accumulate && call.nest) start_sum(operand, operands[i], tile);
         }
         const auto start = kernels.empty() ? Recorder::Clock::time_point() : Recorder::Clock::now();
-        call.routine->run(tile);
+        static_cast<const Routine&>(*call.routine).run(tile);
         if (!kernels.empty())
           recorder_->record(part, kernels[&call - stage.calls.data()], start, Recorder::Clock::now());
       }
     }
   }
 
-  void start_sum(const plan::Operand& operand, std::byte* memory, const plan::Tile& tile) const {
+  void start_sum(const plan::Operand& operand, std::byte* memory, const Tile& tile) const {
     if (operand.is_shared_sum() && !tile.first) return;
     const plan::Array& array = plan_.arrays[operand.array];
     const int64_t count = operand.is_shared_sum() ? array.size : tile.rows * operand.row_stride;

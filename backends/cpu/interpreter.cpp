@@ -54,7 +54,7 @@ void move_patch(Patch patch, DType dtype, std::byte* to, Steps to_steps, const v
   });
 }
 
-class Interpreter final : public plan::Routine {
+class Interpreter final : public Routine {
  public:
   explicit Interpreter(const kernel::LoopNest& nest)
       : nest_(nest), capacity_(std::min(kPatchSize, nest.size())), steps_(nest.body.size()) {
@@ -90,7 +90,7 @@ class Interpreter final : public plan::Routine {
 
   size_t prepare(int64_t /*rows*/) override { return header_bytes() + (registers_ * register_bytes()); }
 
-  void run(const plan::Tile& tile) const override {
+  void run(const Tile& tile) const override {
     const size_t count = nest_.body.size();
     State state{tile, reinterpret_cast<const void**>(tile.scratch), reinterpret_cast<int64_t*>(tile.scratch) + count,
                 tile.scratch + header_bytes()};
@@ -126,7 +126,7 @@ class Interpreter final : public plan::Routine {
 
   /// For each instruction, where its value is now, and where the outer loops have brought its layout.
   struct State {
-    const plan::Tile& tile;
+    const Tile& tile;
     const void** values;
     int64_t* positions;
     std::byte* registers;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cornu/core/plan/plan.h>
+#include <cornu/backends/cpu/routine.h>
 
 namespace cornu::cpu {
 

@@ -15,13 +15,13 @@ const CodeGenerator& code_generator() {
   return *generator;
 }
 
-class CompiledNest final : public plan::Routine {
+class CompiledNest final : public Routine {
  public:
   CompiledNest(const kernel::LoopNest& nest, const std::vector<NestFunction>& functions, size_t index)
       : nest_(nest), functions_(functions), index_(index) {}
 
   std::string describe() const override { return kernel::summary_of(nest_); }
-  void run(const plan::Tile& tile) const override { functions_[index_](tile.operands, tile.first_row, tile.rows); }
+  void run(const Tile& tile) const override { functions_[index_](tile.operands, tile.first_row, tile.rows); }
 
  private:
   const kernel::LoopNest& nest_;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cornu/backends/cpu/code_generator.h>
-#include <cornu/core/plan/plan.h>
+#include <cornu/backends/cpu/routine.h>
 
 #include <unordered_map>
 

@@ -76,7 +76,7 @@ class ReferenceBackend final : public Backend {
 }  // namespace
 }  // namespace cornu::reference
 
-const cornu::Backend* cornu_create_backend() {
+const cornu::Backend* cornu_create_backend(int /*device*/) {
   static const auto* const backend = new cornu::reference::ReferenceBackend();
   return backend;
 }

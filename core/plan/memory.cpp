@@ -7,8 +7,6 @@
 namespace cornu::plan {
 namespace {
 
-size_t padded(size_t bytes) { return (bytes + 63) / 64 * 64; }
-
 /// Memory that is needed from one moment to another, both included.
 struct Lease {
   size_t bytes = 0;
@@ -23,10 +21,10 @@ struct Lease {
 };
 
 /// Gives each lease an offset, by best fit, and returns the size of the whole.
-size_t place_leases(std::vector<Lease>& leases) {
+size_t place_leases(std::vector<Lease>& leases, size_t alignment) {
   std::vector<Lease*> starts;
   for (Lease& lease : leases) {
-    lease.bytes = padded(lease.bytes);
+    lease.bytes = (lease.bytes + alignment - 1) / alignment * alignment;
     if (lease.first >= 0 && lease.bytes > 0) starts.push_back(&lease);
   }
   std::ranges::stable_sort(starts, {}, [](const Lease* lease) { return std::pair(lease->first, ~lease->bytes); });
@@ -63,13 +61,13 @@ size_t place_leases(std::vector<Lease>& leases) {
 
 class MemoryPlanner {
  public:
-  explicit MemoryPlanner(Plan& plan)
-      : plan_(plan), arrays_(plan.arrays), leases_(arrays_.size()), escapes_(arrays_.size()) {}
+  MemoryPlanner(Plan& plan, size_t alignment)
+      : plan_(plan), alignment_(alignment), arrays_(plan.arrays), leases_(arrays_.size()), escapes_(arrays_.size()) {}
 
   void run() {
     find_lives(plan_.stages);
     for (const auto& [stage, moment] : stages_) plan_stage(*stage, moment);
-    plan_.arena_bytes = place_leases(leases_);
+    plan_.arena_bytes = place_leases(leases_, alignment_);
     for (const auto& [address, lease] : in_arena_) address->offset += static_cast<int64_t>(leases_[lease].offset);
   }
 
@@ -172,7 +170,7 @@ class MemoryPlanner {
       }
     }
 
-    const size_t area = place_leases(own);
+    const size_t area = place_leases(own, alignment_);
     const size_t lease = leases_.size();
     leases_.push_back({area * stage.parts, moment, moment});
     for (const auto& [address, index] : in_own) {
@@ -191,6 +189,7 @@ class MemoryPlanner {
   }
 
   Plan& plan_;
+  size_t alignment_;
   Arrays& arrays_;
   /// One for each array, and then one for each stage's private areas.
   std::vector<Lease> leases_;
@@ -203,6 +202,6 @@ class MemoryPlanner {
 
 }  // namespace
 
-void plan_memory(Plan& plan) { MemoryPlanner(plan).run(); }
+void plan_memory(Plan& plan, size_t alignment) { MemoryPlanner(plan, alignment).run(); }
 
 }  // namespace cornu::plan

@@ -67,29 +67,14 @@ struct Operand {
   bool is_shared_sum() const { return use == Use::Accumulate && row_stride == 0; }
 };
 
-/// One call's share of one tile.
-struct Tile {
-  std::byte* const* operands;
-  int64_t first_row;
-  int64_t rows;
-  /// Whether this is the thread's first tile, on which a routine overwrites what it otherwise accumulates into.
-  bool first;
-  std::byte* scratch;
-
-  template <class T>
-  T* operand(size_t i) const {
-    return reinterpret_cast<T*>(operands[i]);
-  }
-};
-
-/// Code that a backend supplies, for a loop nest or for a node such as a matrix product. It runs on one thread.
+/// Code that a backend supplies, for a loop nest or for a node such as a matrix product. Only the backend
+/// knows how to run it.
 class Routine {
  public:
   virtual ~Routine() = default;
   virtual std::string describe() const = 0;
   /// Gets ready for tiles of this many rows, and returns the bytes of scratch memory that they need.
   virtual size_t prepare(int64_t /*rows*/) { return 0; }
-  virtual void run(const Tile& tile) const = 0;
 };
 
 struct Control;

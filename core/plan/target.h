@@ -45,6 +45,8 @@ struct Target {
   FunctionRef<void(RoutineBuilder&)> lower_routine;
   /// Gives the routine that runs a nest. The nest outlives it.
   FunctionRef<std::unique_ptr<Routine>(const kernel::LoopNest&)> lower_nest;
+  /// Arrays in the arena start at multiples of this many bytes.
+  size_t alignment = 64;
 };
 
 /// Lowers, fuses, updates state in place, forms stages and lays out the arena.

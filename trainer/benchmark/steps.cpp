@@ -2,6 +2,7 @@
 
 #include <cornu/core/format.h>
 #include <cornu/core/ops/ops.h>
+#include <cornu/core/storage.h>
 #include <cornu/core/tape.h>
 #include <cornu/layers/attention/attention.h>
 #include <cornu/layers/rnn/rnn.h>
@@ -30,20 +31,20 @@ class RestoredVariables {
     }
   }
   ~RestoredVariables() {
-    for (const auto& [memory, bytes] : kept_) std::ranges::copy(bytes, memory.data());
+    for (const auto& [variable, bytes] : kept_) std::ranges::copy(bytes, variable.places().overwrite(nullptr).data());
   }
   RestoredVariables(const RestoredVariables&) = delete;
   RestoredVariables& operator=(const RestoredVariables&) = delete;
 
   void keep(const Variables& variables) {
     for (const Variable& variable : variables) {
-      const Buffer& memory = variable.storage();
-      kept_.emplace_back(memory, std::vector(memory.data(), memory.data() + memory.size()));
+      const Buffer& memory = variable.bytes();
+      kept_.emplace_back(variable, std::vector(memory.data(), memory.data() + memory.size()));
     }
   }
 
  private:
-  std::vector<std::pair<Buffer, std::vector<std::byte>>> kept_;
+  std::vector<std::pair<Variable, std::vector<std::byte>>> kept_;
 };
 
 TensorTree call_with_inputs(Layer& layer, const TensorTree& x, bool training) {

@@ -1,5 +1,6 @@
 // Runs a step over batches, and reads the clock between them.
 
+#include <cornu/core/backend.h>
 #include <cornu/core/format.h>
 #include <cornu/core/program.h>
 #include <cornu/trainer/benchmark/benchmark.h>
@@ -67,6 +68,7 @@ BenchmarkResult benchmark_function(TreeFunction step, const TensorTree& data, co
       Transaction transaction;
       on_packed(batch_at(packed, batch % distinct, size));
       if (keep) transaction.commit();
+      if (const Device* device = current_backend().device()) device->wait();
     };
     run_eagerly(0, false);  // Each op is compiled on its first use.
     return time_batches([&](int64_t batch) { run_eagerly(batch, true); }, options);

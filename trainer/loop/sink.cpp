@@ -48,6 +48,12 @@ void Predictions::expect(const SpecTree& outputs) {
   places_.resize(columns_.size());
 }
 
+bool Predictions::has_room(int64_t steps) const {
+  return std::ranges::all_of(columns_, [steps](const Column& column) {
+    return static_cast<size_t>(column.rows + (steps * column.rows_a_step)) * column.row_bytes <= column.memory.size();
+  });
+}
+
 std::span<const Buffer> Predictions::place(int64_t steps) {
   for (size_t i = 0; i < columns_.size(); ++i) {
     Column& column = columns_[i];

@@ -15,6 +15,8 @@ class Sink {
   /// A buffer for each output of so many steps. A step follows the one before if `appends`, and else replaces it.
   virtual std::span<const Buffer> place(int64_t steps) = 0;
   virtual bool appends() const = 0;
+  /// Whether `place` would leave what earlier steps gave where it is.
+  virtual bool has_room(int64_t steps) const = 0;
 
   /// The logs of the last step.
   virtual const Logs& logs() = 0;
@@ -28,6 +30,7 @@ class StepLogs final : public Sink {
   void expect(const SpecTree& outputs) override;
   std::span<const Buffer> place(int64_t /*steps*/) override { return buffers_; }
   bool appends() const override { return false; }
+  bool has_room(int64_t /*steps*/) const override { return true; }
   const Logs& logs() override;
   void report(const CallbackList& callbacks, Phase phase, int64_t batch) override;
 
@@ -46,6 +49,7 @@ class Predictions final : public Sink {
   void expect(const SpecTree& outputs) override;
   std::span<const Buffer> place(int64_t steps) override;
   bool appends() const override { return true; }
+  bool has_room(int64_t steps) const override;
   const Logs& logs() override { return no_logs_; }
   void report(const CallbackList& callbacks, Phase phase, int64_t batch) override;
 

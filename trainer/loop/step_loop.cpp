@@ -1,3 +1,4 @@
+#include <cornu/core/backend.h>
 #include <cornu/core/format.h>
 #include <cornu/core/log.h>
 #include <cornu/trainer/loop/step_loop.h>
@@ -74,29 +75,45 @@ int64_t StepLoop::run(std::optional<int64_t> limit, ProgressBar& progress, const
 int64_t StepLoop::execute(int64_t steps) {
   const Mode mode = model_->mode();
   int64_t taken = 0;
-  while (taken < steps && !feed_->ended()) {
-    const Chunk chunk = feed_->next(steps - taken);
-    if (mode == Mode::Eager) {
-      run_eagerly(chunk);
-    } else {
-      run_compiled(mode, chunk);
+  try {
+    while (taken < steps && !feed_->ended()) {
+      const Chunk chunk = feed_->next(steps - taken);
+      if (mode == Mode::Eager) {
+        run_eagerly(chunk);
+      } else {
+        run_compiled(mode, chunk);
+      }
+      taken += chunk.batches.steps;
     }
-    taken += chunk.batches.steps;
+  } catch (...) {
+    wait();  // A step that is still queued came first, and so does its failure.
+    throw;
   }
+  wait();
   return taken;
+}
+
+void StepLoop::wait() {
+  if (queue_) queue_->wait();
 }
 
 void StepLoop::run_compiled(Mode mode, Chunk chunk) {
   // A hook may have changed the mode, frozen a layer or compiled the model again.
   if (!program_ || layout_ != chunk.layout || generation_ != state_->generation || program_->mode() != mode ||
       !program_->is_current()) {
+    wait();
     program_ = state_->program(*model_, step_, mode, *chunk.specs);
     layout_ = chunk.layout;
     generation_ = state_->generation;
     sink_->expect(program_->outputs());
+    if (const Device* device = current_backend().device(); device != device_) {
+      queue_ = device != nullptr ? device->make_queue() : nullptr;
+      device_ = device;
+    }
   }
+  if (queue_ && !sink_->has_room(chunk.batches.steps)) wait();
   chunk.batches.append_outputs = sink_->appends();
-  program_->run(chunk.data, chunk.batches, sink_->place(chunk.batches.steps));
+  program_->run(chunk.data, chunk.batches, sink_->place(chunk.batches.steps), queue_.get());
 }
 
 void StepLoop::run_eagerly(const Chunk& chunk) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cornu/core/device.h>
 #include <cornu/trainer/loop/feed.h>
 #include <cornu/trainer/loop/progress_bar.h>
 #include <cornu/trainer/loop/sink.h>
@@ -33,6 +34,7 @@ class StepLoop {
   int64_t execute(int64_t steps);
   void run_compiled(Mode mode, Chunk chunk);
   void run_eagerly(const Chunk& chunk);
+  void wait();
 
   Trainer* model_;
   TrainerState* state_;
@@ -45,6 +47,9 @@ class StepLoop {
   std::shared_ptr<const Program> program_;
   int64_t layout_ = 0;
   int64_t generation_ = 0;
+  /// On a device, the steps of an execution run while the host fetches the next batches. Between executions it is empty.
+  const Device* device_ = nullptr;
+  std::unique_ptr<RunQueue> queue_;
 
   /// How many executions are run as one while no hook comes between them.
   int64_t merged_ = 1;

@@ -24,7 +24,7 @@ std::shared_ptr<onednn::Convolution> find_convolution(const ir::Node& node, cons
   return onednn::Convolution::find(node.op(), node.get<ir::attr::Window>(), channels, filters);
 }
 
-class ConvolutionRoutine final : public plan::Routine {
+class ConvolutionRoutine final : public Routine {
  public:
   ConvolutionRoutine(std::string description, std::shared_ptr<onednn::Convolution> convolution, bool sums)
       : description_(std::move(description)),
@@ -35,7 +35,7 @@ class ConvolutionRoutine final : public plan::Routine {
   size_t prepare(int64_t rows) override { return sum_bytes_ + convolution_->prepare(rows); }
 
   /// oneDNN overwrites a kernel's gradient, so each tile after the first goes by way of the scratch memory.
-  void run(const plan::Tile& tile) const override {
+  void run(const Tile& tile) const override {
     const bool adds = sum_bytes_ != 0 && !tile.first;
     std::byte* result = tile.operands[2];
     convolution_->run(tile.rows, tile.operands[0], tile.operands[1], adds ? tile.scratch : result,
@@ -65,7 +65,7 @@ void lower_convolution(plan::RoutineBuilder& builder) {
   const Shape& kernel = (sums ? builder.output_spec(0) : builder.input_spec(1)).shape;
   const plan::Region blocked = builder.temporary(DType::Float32, convolution->kernel_size());
   const auto reorder = [&](const plan::Region& from, const plan::Region& to) {
-    const auto run = [convolution](const plan::Tile& tile) {
+    const auto run = [convolution](const Tile& tile) {
       convolution->reorder(tile.operands[0], tile.operands[1]);
     };
     builder.call(make_routine(strformat("oneDNN reorder {}", kernel), run), 1,

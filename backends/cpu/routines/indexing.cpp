@@ -13,7 +13,6 @@
 namespace cornu::cpu {
 namespace {
 
-using plan::Tile;
 using plan::Use;
 
 /// `count` indices into a table of `entries` rows of `width` elements, for each item of the batch.

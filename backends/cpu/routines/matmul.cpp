@@ -21,7 +21,7 @@ enum class Cut : uint8_t {
   Summands,  ///< Steps of the inner axis, as in a weight's gradient: each tile adds its part to the whole result.
 };
 
-class MatMul final : public plan::Routine {
+class MatMul final : public Routine {
  public:
   explicit MatMul(const plan::RoutineBuilder& builder)
       : flags_(builder.node().get<ir::attr::MatMul>()),
@@ -56,7 +56,7 @@ class MatMul final : public plan::Routine {
 
   size_t prepare(int64_t /*rows*/) override { return kernels_.scratch_bytes; }
 
-  void run(const plan::Tile& tile) const override {
+  void run(const Tile& tile) const override {
     std::byte* a = tile.operands[0];
     std::byte* b = tile.operands[1];
     std::byte* c = tile.operands[2];
@@ -130,7 +130,7 @@ class MatMul final : public plan::Routine {
   plan::Region pack(plan::RoutineBuilder& builder) const {
     const plan::Region packed = builder.temporary(dtype_, panels() * kernels_.panel * k_);
     const auto run = [&kernels = kernels_, b = right(nullptr), k = k_, n = n_,
-                      element = element_](const plan::Tile& tile) {
+                      element = element_](const Tile& tile) {
       const int64_t first = tile.first_row * kernels.panel;
       kernels.pack({tile.operands[0] + (first * b.column_stride * element), b.row_stride, b.column_stride}, k,
                    std::min(tile.rows * kernels.panel, n - first), tile.operands[1]);

@@ -1,6 +1,7 @@
 #pragma once
 // The nodes that are not loop nests. Each function adds the calls for the builder's node.
 
+#include <cornu/backends/cpu/routine.h>
 #include <cornu/core/plan/target.h>
 
 #include <utility>
@@ -22,12 +23,12 @@ void lower_check(plan::RoutineBuilder& builder);
 /// A routine that needs no preparation.
 template <class F>
 std::unique_ptr<plan::Routine> make_routine(std::string description, F function, size_t scratch_bytes = 0) {
-  class Plain final : public plan::Routine {
+  class Plain final : public Routine {
    public:
     Plain(std::string text, F run, size_t scratch) : text_(std::move(text)), run_(std::move(run)), scratch_(scratch) {}
     std::string describe() const override { return text_; }
     size_t prepare(int64_t /*rows*/) override { return scratch_; }
-    void run(const plan::Tile& tile) const override { run_(tile); }
+    void run(const Tile& tile) const override { run_(tile); }
 
    private:
     std::string text_;

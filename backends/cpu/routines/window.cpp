@@ -18,7 +18,7 @@ void lower_window(plan::RoutineBuilder& builder) {
   const WindowFunction function = machine().kernels.window(builder.node().op(), x.dtype);
   const double taps = static_cast<double>(x.shape[0] * Shape(output).numel() * window.taps());
   builder.call(
-      make_routine(describe_node(builder), [=](const plan::Tile& tile) { function(shape, tile.rows, tile.operands); }),
+      make_routine(describe_node(builder), [=](const Tile& tile) { function(shape, tile.rows, tile.operands); }),
       x.shape[0], taps * (3 + (static_cast<double>(shape.channels) / 3)), all_by_rows(builder));
 }
 

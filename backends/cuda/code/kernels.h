@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cornu/backends/cuda/code/piece.h>
+#include <cornu/backends/cuda/libraries/compiler.h>
+
+#include <cuda.h>
+
+#include <map>
+#include <mutex>
+#include <span>
+
+namespace cornu::cuda {
+
+/// All that a kernel's code depends on.
+struct KernelSource {
+  /// The code of each kind of piece in it.
+  std::vector<std::string> kinds;
+  /// Whether its blocks must look up which piece they belong to.
+  bool merged = false;
+  size_t argument_count = 0;
+
+  auto operator<=>(const KernelSource&) const = default;
+};
+
+/// Independent pieces as one launch.
+struct Launch {
+  /// The launch does nothing while the word at `gate` is not 0. With no slot there is no gate.
+  Launch(std::span<const Piece> pieces, Argument gate);
+  /// Whether one launch has room for the pieces and one more.
+  static bool has_room(std::span<const Piece> pieces, const Piece& another);
+
+  KernelSource source;
+  std::vector<Argument> arguments;
+  int64_t blocks = 0;
+};
+
+/// The kernels that have been loaded on one GPU. They stay, since programs of one model share most of theirs.
+class Kernels {
+ public:
+  Kernels(int capability, std::string card) : compiler_(capability), card_(std::move(card)) {}
+
+  const Compiler& compiler() const { return compiler_; }
+  /// A function for each source. Those that are new become one module, which is cached on disk. The context must be
+  /// current.
+  std::vector<CUfunction> load(std::span<const KernelSource> sources);
+
+ private:
+  Compiler compiler_;
+  std::string card_;
+  std::mutex mutex_;
+  std::map<KernelSource, CUfunction> loaded_;
+};
+
+}  // namespace cornu::cuda

@@ -1,0 +1,104 @@
+#include <cornu/backends/cuda/code/piece.h>
+#include <cornu/core/format.h>
+#include <cornu/core/kernel/loop_nest.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace cornu::cuda {
+
+Place Place::after(int64_t bytes) const {
+  Place moved = *this;
+  moved.address.offset += bytes;
+  moved.alignment = static_cast<uint32_t>(std::gcd(int64_t{alignment}, bytes));
+  return moved;
+}
+
+Place Place::part(int64_t offset, int64_t size) const {
+  Place inner = after(offset);
+  inner.first = inner.address.offset;
+  inner.end = inner.first + size;
+  return inner;
+}
+
+bool Place::overlaps(const Place& other) const {
+  return address.slot == other.address.slot && first < other.end && other.first < end;
+}
+
+bool Piece::is_independent_of(const Piece& other) const {
+  const auto apart = [](const std::vector<Place>& written, const std::vector<Place>& used, bool both_write) {
+    return std::ranges::none_of(written, [&](const Place& a) {
+      return std::ranges::any_of(
+          used, [&](const Place& b) { return a.overlaps(b) && !(both_write && a.pieced >= 0 && a.pieced == b.pieced); });
+    });
+  };
+  return apart(writes, other.writes, true) && apart(writes, other.reads, false) && apart(other.writes, reads, false);
+}
+
+std::string_view type_name(DType dtype) {
+  switch (dtype) {
+    case DType::Bool:
+    case DType::UInt8: return "Byte";
+    case DType::Int32: return "int";
+    case DType::Int64: return "long long";
+    case DType::Float32: return "float";
+    case DType::Float64: return "double";
+    default: throw_unsupported(dtype);
+  }
+}
+
+PieceBuilder::PieceBuilder(int64_t largest, bool specialised) : specialised_(specialised) {
+  // 64-bit division is several times as slow. Half of the range is left for threads that lie past the end.
+  code(strformat("using Index = {};", largest < (int64_t{1} << 30U) ? "int" : "long long"));
+  code(strformat("const Index thread = (Index)block * {} + (Index)threadIdx.x;", kBlockThreads));
+}
+
+std::string PieceBuilder::argument(const Argument& value) {
+  piece_.arguments.push_back(value);
+  return strformat("a[{}]", piece_.arguments.size() - 1);
+}
+
+std::string PieceBuilder::number(int64_t value) {
+  const bool has_room = piece_.arguments.size() + (2 * kernel::kMaxOperands) < kMostArguments;
+  return "(Index)" + (specialised_ || !has_room ? std::to_string(value) : argument({.offset = value}));
+}
+
+PieceBuilder& PieceBuilder::number(std::string_view name, int64_t value) {
+  return code(strformat("const Index {} = {};", name, number(value)));
+}
+
+PieceBuilder& PieceBuilder::type(std::string_view name, DType dtype) {
+  return code(strformat("using {} = {};", name, type_name(dtype)));
+}
+
+PieceBuilder& PieceBuilder::pointer(std::string_view name, const std::string& type, const Place& place,
+                                    bool may_alias) {
+  return code(strformat("{0}* {1}{2} = ({0}*){3};", type, may_alias ? "" : "__restrict__ ", name,
+                        argument(place.address)));
+}
+
+PieceBuilder& PieceBuilder::reads(std::string_view name, std::string_view type, const Place& place, bool may_alias) {
+  piece_.reads.push_back(place);
+  return pointer(name, strformat("const {}", type), place, may_alias);
+}
+
+PieceBuilder& PieceBuilder::writes(std::string_view name, std::string_view type, const Place& place, bool may_alias) {
+  piece_.writes.push_back(place);
+  return pointer(name, std::string(type), place, may_alias);
+}
+
+PieceBuilder& PieceBuilder::code(std::string_view lines) {
+  piece_.code.append(lines).push_back('\n');
+  return *this;
+}
+
+PieceBuilder& PieceBuilder::for_each_of(int64_t count) {
+  return code(strformat("if (thread >= {}) return;", number(count))).blocks(divide_up(count, kBlockThreads));
+}
+
+PieceBuilder& PieceBuilder::blocks(int64_t count) {
+  piece_.blocks = count;
+  return *this;
+}
+
+}  // namespace cornu::cuda
