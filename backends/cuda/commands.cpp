@@ -106,7 +106,8 @@ void CommandWriter::add_loop(const plan::Call& call) {
   outer.emplace_back([body = take(), windows, length = loop.length, reverse = loop.reverse](Frame& frame) {
     for (int64_t step = 0; step < length; ++step) {
       const int64_t row = reverse ? length - 1 - step : step;
-      for (const auto& [window, whole] : windows) frame.table[window.slot] = frame.value(whole) + (row * window.step_bytes);
+      for (const auto& [window, whole] : windows)
+        frame.table[window.slot] = frame.value(whole) + (row * window.step_bytes);
       run_commands(body, frame);
     }
   });
@@ -115,7 +116,8 @@ void CommandWriter::add_loop(const plan::Call& call) {
 
 void CommandWriter::add_branch(const plan::Call& call) {
   constexpr int64_t kGate = sizeof(int64_t);
-  const Place gates = place_in(slots_.signals, 0).part(int64_t{sizeof(Failure)} + (2 * kGate * branch_depth_), 2 * kGate);
+  const Place gates =
+      place_in(slots_.signals, 0).part(int64_t{sizeof(Failure)} + (2 * kGate * branch_depth_), 2 * kGate);
   signal_bytes_ = std::max(signal_bytes_, static_cast<size_t>(gates.end));
   PieceBuilder piece(0, false);
   piece.reads("chosen", "Byte", place_of(call.operands[0])).writes("gates", "long long", gates);

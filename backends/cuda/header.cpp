@@ -61,10 +61,12 @@ void add_delivery(CommandWriter& writer, const Signature& signature, const Slots
                strformat("deliver output {}", i));
   }
   PieceBuilder end(0, false);
-  end.reads("step", "long long", step).writes("next_step", "long long", header_part(slots, offsetof(Header, next_step)));
+  end.reads("step", "long long", step)
+      .writes("next_step", "long long", header_part(slots, offsetof(Header, next_step)));
   end.reads("report", "long long", header_part(slots, offsetof(Header, report)));
   end.reads("failure", "long long", place_in(slots.signals, sizeof(Failure)));
-  end.code("if (thread == 0) *next_step = *step + 1;\nif (thread < 2) ((long long*)*report)[thread] = failure[thread];");
+  end.code(
+      "if (thread == 0) *next_step = *step + 1;\nif (thread < 2) ((long long*)*report)[thread] = failure[thread];");
   writer.add(end.finish(), "end the step");
 }
 

@@ -62,7 +62,8 @@ Step::~Step() {
 
 Frame Step::frame_for(std::span<const Buffer> variables) const {
   Frame frame{std::vector<CUdeviceptr>(slots_.count()), gpu_.context.compute_stream()};
-  for (size_t i = 0; i < variables.size(); ++i) frame.table[slots_.first_variable + i] = address_of(variables[i].data());
+  for (size_t i = 0; i < variables.size(); ++i)
+    frame.table[slots_.first_variable + i] = address_of(variables[i].data());
   for (const auto& [slot, constant] : constants_) frame.table[slot] = address_of(constant.data());
   return frame;
 }

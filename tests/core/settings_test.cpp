@@ -1,5 +1,6 @@
 #include <cornu/core/backend.h>
 #include <cornu/core/code_cache.h>
+#include <cornu/core/gpu_threads.h>
 
 #include "tests/support/support.h"
 
@@ -14,23 +15,41 @@ namespace fs = std::filesystem;
 
 TEST(Settings, ABadValueIsRefusedAndChangesNothing) {
   const ScopedSetting setting({"reference", Mode::Graph, 3});
-  EXPECT_TRUE(throws_with([] { set_backend("tpu"); }, {"unknown backend \"tpu\"", "cpu, reference"}));
+  EXPECT_TRUE(throws_with([] { set_backend("tpu"); }, {"unknown backend \"tpu\"", "cpu, cuda, reference"}));
+  EXPECT_TRUE(throws_with([] { set_backend("cuda:-1"); }, {"unknown backend \"cuda:-1\"", "cuda:NUMBER"}));
   EXPECT_TRUE(throws_with([] { set_thread_count(0); }, {"thread count", "0"}));
   EXPECT_TRUE(throws_with([] { parse_mode("fast"); }, {"\"fast\"", "eager, graph or jit"}));
   EXPECT_EQ(backend_name(), "reference");
   EXPECT_EQ(thread_count(), 3);
-  set_backend("auto");
-  EXPECT_EQ(backend_name(), "cpu");
+}
+
+TEST(Settings, DataThreadsAreWhatTheGpusLeave) {
+  const auto data_threads = [](int cores, const GpuThreads& settings) {
+    const ScopedSetting setting({"reference", Mode::Graph, cores});
+    set_gpu_threads(settings);
+    return gpu_threads().data_threads;
+  };
+  EXPECT_EQ(data_threads(8, {}), 5);
+  EXPECT_EQ(data_threads(64, {}), 8);
+  EXPECT_EQ(data_threads(64, {.gpus = 8, .threads_per_gpu = 4}), 24);
+  EXPECT_EQ(data_threads(2, {.gpus = 4}), 1);
+  EXPECT_EQ(data_threads(2, {.data_threads = 6}), 6);
+  EXPECT_TRUE(throws_with([] { set_gpu_threads({.threads_per_gpu = 0}); }, {"threads_per_gpu", "from 1"}));
+  EXPECT_EQ(gpu_threads().data_threads, 6);
+  EXPECT_TRUE(throws_with([] { parse_gpu_thread_mode("own"); }, {"\"own\"", "gpu_private"}));
+  set_gpu_threads({});
 }
 
 /// Prints the settings that a new process takes from one variable.
 [[noreturn]] void report_settings(const char* variable, const char* value) {
   for (const char* name : {"CORNU_BACKEND", "CORNU_MODE", "CORNU_THREADS"}) unsetenv(name);
+  setenv("CUDA_VISIBLE_DEVICES", "", 1);
   setenv(variable, value, 1);
   try {
     const std::string backend = backend_name();
     write_log(LogLevel::Progress,
-              backend + " " + std::string(to_string(default_mode())) + " " + std::to_string(thread_count()));
+              backend + " " + std::string(to_string(default_mode())) + " " + std::to_string(thread_count()) + " " +
+                  std::string(to_string(gpu_threads().mode)) + " " + std::to_string(gpu_threads().threads_per_gpu));
   } catch (const Error& error) {
     write_log(LogLevel::Progress, error.what());
   }
@@ -43,6 +62,10 @@ TEST(Settings, StartFromTheEnvironment) {
   EXPECT_EXIT(report_settings("CORNU_THREADS", "7"), ends, "cpu jit 7");
   EXPECT_EXIT(report_settings("CORNU_MODE", "eager"), ends, "cpu eager");
   EXPECT_EXIT(report_settings("CORNU_BACKEND", "reference"), ends, "reference jit");
+  EXPECT_EXIT(report_settings("CORNU_BACKEND", "auto"), ends, "cpu jit");
+  EXPECT_EXIT(report_settings("CORNU_GPU_THREAD_MODE", "global"), ends, "global 2");
+  EXPECT_EXIT(report_settings("CORNU_THREADS_PER_GPU", "3"), ends, "gpu_private 3");
+  EXPECT_EXIT(report_settings("CORNU_DATA_THREADS", "0"), ends, "CORNU_DATA_THREADS: expected a thread count");
   EXPECT_EXIT(report_settings("CORNU_BACKEND", "tpu"), ends, "CORNU_BACKEND: unknown backend \"tpu\"");
   EXPECT_EXIT(report_settings("CORNU_MODE", "fast"), ends, "CORNU_MODE: unknown mode \"fast\"");
   EXPECT_EXIT(report_settings("CORNU_THREADS", "2x"), ends, "CORNU_THREADS: expected a thread count");

@@ -163,12 +163,13 @@ AssertionResult agrees_with_reference(FlatFunction function, const Tensors& inpu
     return results;
   };
   const Tensors expected = run_in({"reference", Mode::Eager}, everything, inputs);
-  for (const int threads : options.threads) {
+  for (const int threads : tested_threads(options.threads)) {
     for (const Mode mode : {Mode::Eager, Mode::Graph, Mode::Jit}) {
-      const Tensors actual = run_in({"cpu", mode, threads}, everything, inputs);
+      const Tensors actual = run_in({tested_backend(), mode, threads}, everything, inputs);
       const AssertionResult agree = results_agree(actual, expected, options.tolerance);
       if (agree) continue;
-      return AssertionFailure() << strformat("cpu in {} mode on {} threads: {}", mode, threads, agree.message());
+      return AssertionFailure() << strformat("{} in {} mode on {} threads: {}", tested_backend(), mode, threads,
+                                             agree.message());
     }
   }
   return AssertionSuccess();

@@ -194,14 +194,14 @@ TEST_P(LayerCheck, SurvivesItsConfig) {
   EXPECT_TRUE(throws_with([&] { read_config<Ref<Layer>>(object); }, {object["class_name"].as_string(), "colour"}));
 }
 
-TEST_P(LayerCheck, ModesAgreeOn_reference) {
+TEST_P(LayerCheck, ModesAgreeOnTheReference) {
   const CapturedLog log;
   expect_modes_agree(GetParam(), "reference");
 }
 
-TEST_P(LayerCheck, ModesAgreeOn_cpu) {
+TEST_P(LayerCheck, ModesAgreeOnTheBackend) {
   const CapturedLog log;
-  expect_modes_agree(GetParam(), "cpu");
+  expect_modes_agree(GetParam(), tested_backend());
 }
 
 }  // namespace cornu::testing

@@ -19,13 +19,28 @@ void use(const Setting& setting) {
 
 }  // namespace
 
+std::string tested_backend() {
+  const char* name = std::getenv("CORNU_TEST_BACKEND");
+  return name == nullptr ? "cpu" : name;
+}
+
+std::vector<std::string> tested_backends() {
+  if (tested_backend() == "cpu") return {"reference", "cpu"};
+  return {tested_backend()};
+}
+
+std::vector<int> tested_threads(std::vector<int> counts) {
+  if (tested_backend() != "cpu") counts.resize(1);
+  return counts;
+}
+
 std::string to_string(const Setting& setting) { return strformat("{}_{}", setting.backend, setting.mode); }
 
 std::ostream& operator<<(std::ostream& stream, const Setting& setting) { return stream << to_string(setting); }
 
 std::vector<Setting> all_settings() {
   std::vector<Setting> settings;
-  for (const char* backend : {"reference", "cpu"}) {
+  for (const std::string& backend : tested_backends()) {
     for (const Mode mode : {Mode::Eager, Mode::Graph, Mode::Jit}) settings.push_back({backend, mode});
   }
   return settings;

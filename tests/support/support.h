@@ -13,9 +13,16 @@
 
 namespace cornu::testing {
 
+/// The backend that is held against the reference: `CORNU_TEST_BACKEND`, else "cpu".
+std::string tested_backend();
+/// The reference and cpu; or only the one that `CORNU_TEST_BACKEND` names.
+std::vector<std::string> tested_backends();
+/// Those of the thread counts that make a difference to the tested backend.
+std::vector<int> tested_threads(std::vector<int> counts);
+
 /// A backend, a mode and a thread count.
 struct Setting {
-  std::string backend = "cpu";
+  std::string backend = tested_backend();
   Mode mode = Mode::Jit;
   int threads = 2;
 };
@@ -23,7 +30,7 @@ struct Setting {
 /// Such as "cpu_jit".
 std::string to_string(const Setting& setting);
 std::ostream& operator<<(std::ostream& stream, const Setting& setting);
-/// Each backend in each mode.
+/// Each tested backend in each mode.
 std::vector<Setting> all_settings();
 
 /// Makes a setting the process's default while it lives.

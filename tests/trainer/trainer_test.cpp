@@ -107,7 +107,7 @@ class TrainerTest : public ::testing::TestWithParam<std::string> {
   CapturedLog log_;
 };
 
-INSTANTIATE_TEST_SUITE_P(All, TrainerTest, ::testing::Values("reference", "cpu"),
+INSTANTIATE_TEST_SUITE_P(All, TrainerTest, ::testing::ValuesIn(tested_backends()),
                          [](const auto& test) { return test.param; });
 
 TEST_P(TrainerTest, test_metric_tracking) {

@@ -47,7 +47,8 @@ class StepLoop {
   std::shared_ptr<const Program> program_;
   int64_t layout_ = 0;
   int64_t generation_ = 0;
-  /// On a device, the steps of an execution run while the host fetches the next batches. Between executions it is empty.
+  /// On a device, the steps of an execution run while the host fetches the next batches. Between executions it is
+  /// empty.
   const Device* device_ = nullptr;
   std::unique_ptr<RunQueue> queue_;
 

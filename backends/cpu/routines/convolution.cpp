@@ -65,9 +65,7 @@ void lower_convolution(plan::RoutineBuilder& builder) {
   const Shape& kernel = (sums ? builder.output_spec(0) : builder.input_spec(1)).shape;
   const plan::Region blocked = builder.temporary(DType::Float32, convolution->kernel_size());
   const auto reorder = [&](const plan::Region& from, const plan::Region& to) {
-    const auto run = [convolution](const Tile& tile) {
-      convolution->reorder(tile.operands[0], tile.operands[1]);
-    };
+    const auto run = [convolution](const Tile& tile) { convolution->reorder(tile.operands[0], tile.operands[1]); };
     builder.call(make_routine(strformat("oneDNN reorder {}", kernel), run), 1,
                  2000 + static_cast<double>(kernel.numel()), {{from, Use::Read, false}, {to, Use::Write, false}});
   };

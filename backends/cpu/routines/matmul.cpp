@@ -129,8 +129,7 @@ class MatMul final : public Routine {
 
   plan::Region pack(plan::RoutineBuilder& builder) const {
     const plan::Region packed = builder.temporary(dtype_, panels() * kernels_.panel * k_);
-    const auto run = [&kernels = kernels_, b = right(nullptr), k = k_, n = n_,
-                      element = element_](const Tile& tile) {
+    const auto run = [&kernels = kernels_, b = right(nullptr), k = k_, n = n_, element = element_](const Tile& tile) {
       const int64_t first = tile.first_row * kernels.panel;
       kernels.pack({tile.operands[0] + (first * b.column_stride * element), b.row_stride, b.column_stride}, k,
                    std::min(tile.rows * kernels.panel, n - first), tile.operands[1]);

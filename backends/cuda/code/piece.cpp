@@ -28,8 +28,9 @@ bool Place::overlaps(const Place& other) const {
 bool Piece::is_independent_of(const Piece& other) const {
   const auto apart = [](const std::vector<Place>& written, const std::vector<Place>& used, bool both_write) {
     return std::ranges::none_of(written, [&](const Place& a) {
-      return std::ranges::any_of(
-          used, [&](const Place& b) { return a.overlaps(b) && !(both_write && a.pieced >= 0 && a.pieced == b.pieced); });
+      return std::ranges::any_of(used, [&](const Place& b) {
+        return a.overlaps(b) && !(both_write && a.pieced >= 0 && a.pieced == b.pieced);
+      });
     });
   };
   return apart(writes, other.writes, true) && apart(writes, other.reads, false) && apart(other.writes, reads, false);
@@ -73,8 +74,8 @@ PieceBuilder& PieceBuilder::type(std::string_view name, DType dtype) {
 
 PieceBuilder& PieceBuilder::pointer(std::string_view name, const std::string& type, const Place& place,
                                     bool may_alias) {
-  return code(strformat("{0}* {1}{2} = ({0}*){3};", type, may_alias ? "" : "__restrict__ ", name,
-                        argument(place.address)));
+  return code(
+      strformat("{0}* {1}{2} = ({0}*){3};", type, may_alias ? "" : "__restrict__ ", name, argument(place.address)));
 }
 
 PieceBuilder& PieceBuilder::reads(std::string_view name, std::string_view type, const Place& place, bool may_alias) {

@@ -77,7 +77,9 @@ void pack_rows(int gpu, int64_t rows, size_t row_bytes, FunctionRef<void(int64_t
     pack(0, rows);
     return;
   }
-  packers_of(shared ? -1 : gpu).run(shares, [&](int share) { pack(rows * share / shares, rows * (share + 1) / shares); });
+  packers_of(shared ? -1 : gpu).run(shares, [&](int share) {
+    pack(rows * share / shares, rows * (share + 1) / shares);
+  });
 }
 
 }  // namespace cornu::cuda

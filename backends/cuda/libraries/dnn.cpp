@@ -61,7 +61,8 @@ struct SharedHandle {
   std::mutex mutex;
 };
 
-/// `leading` and then a figure for each spatial axis. cuDNN wants at least two of those, so one gets `filler` before it.
+/// `leading` and then a figure for each spatial axis. cuDNN wants at least two of those, so one gets `filler` before
+/// it.
 std::vector<int> with_spatial(std::initializer_list<int64_t> leading, const Ints& spatial, int filler = 1) {
   std::vector<int> all;
   for (const int64_t figure : leading) all.push_back(static_cast<int>(figure));

@@ -44,7 +44,8 @@ class Entry<Status (*)(Parameters...)> {
 };
 
 /// Declares a member for a function, in a class that has `find`. The type is the header's own.
-#define CORNU_ENTRY(member, name) Entry<decltype(&(name))> member{#name, find(#name)}
+#define CORNU_ENTRY(member, name) \
+  Entry<decltype(&(name))> member { #name, find(#name) }
 
 /// Owns a library's handle. Failing to destroy one is ignored: it happens when the process is ending.
 template <class T>

@@ -23,7 +23,8 @@ void lower_gather(plan::RoutineBuilder& builder) {
   add_call(builder, [table = builder.input_spec(0), indices = builder.input_spec(1),
                      largest = largest_size(builder)](Site& site) {
     PieceBuilder piece = lookup_piece(site, table, indices, largest);
-    site.add(piece.for_each_of(indices.shape.numel() * table.shape[2]).code(R"(const long long row = indices[thread / width];
+    site.add(
+        piece.for_each_of(indices.shape.numel() * table.shape[2]).code(R"(const long long row = indices[thread / width];
 const Index first = thread / width / count * entries;
 y[thread] = row >= 0 && row < entries ? x[(first + (Index)row) * width + thread % width] : (T)0;)"));
   });

@@ -30,10 +30,10 @@ std::ostream& operator<<(std::ostream& stream, const Trial& trial) {
 
 std::vector<Trial> trials() {
   std::vector<Trial> all;
-  for (const char* backend : {"reference", "cpu"}) {
+  for (const std::string& backend : tested_backends()) {
     for (uint64_t seed = 0; seed < kSmallSeeds; ++seed) all.push_back({backend, false, seed});
   }
-  for (uint64_t seed = 0; seed < kLargeSeeds; ++seed) all.push_back({"cpu", true, seed});
+  for (uint64_t seed = 0; seed < kLargeSeeds; ++seed) all.push_back({tested_backend(), true, seed});
   return all;
 }
 

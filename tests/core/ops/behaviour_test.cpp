@@ -32,8 +32,9 @@ CORNU_IN_EVERY_SETTING(Ops);
 /// For long computations, which the reference backend would do the same way in each mode.
 class LongOps : public Ops {};
 INSTANTIATE_TEST_SUITE_P(All, LongOps,
-                         ::testing::Values(Setting{"reference", Mode::Eager}, Setting{"cpu", Mode::Eager},
-                                           Setting{"cpu", Mode::Graph}, Setting{"cpu", Mode::Jit}),
+                         ::testing::Values(Setting{"reference", Mode::Eager}, Setting{tested_backend(), Mode::Eager},
+                                           Setting{tested_backend(), Mode::Graph},
+                                           Setting{tested_backend(), Mode::Jit}),
                          ::testing::PrintToStringParamName());
 
 class OpsOnReference : public ::testing::Test {

@@ -98,13 +98,13 @@ std::vector<LargeCase> smooth_large_cases() {
   return cases;
 }
 
-TEST_P(LargeOp, AgreesOn_cpu) {
+TEST_P(LargeOp, AgreesOnTheBackend) {
   const double tolerance = std::max(1e-5, GetParam().terms * 0x1p-23);
   EXPECT_TRUE(agrees_with_reference(function_, inputs(), {.tolerance = tolerance, .threads = {1, 3}}));
 }
 
-TEST_P(LargeSmoothOp, HasTwoDerivativesThatMatchDifferencesOn_cpu) {
-  EXPECT_TRUE(matches_differences(function_, inputs(), {.setting = {"cpu", Mode::Jit}}));
+TEST_P(LargeSmoothOp, HasTwoDerivativesThatMatchDifferencesOnTheBackend) {
+  EXPECT_TRUE(matches_differences(function_, inputs(), {.setting = {tested_backend(), Mode::Jit}}));
 }
 
 INSTANTIATE_TEST_SUITE_P(Table, LargeOp, ::testing::ValuesIn(large_cases()), ::testing::PrintToStringParamName());

@@ -24,8 +24,8 @@ class Primitive : public ::testing::TestWithParam<Op> {
         Tensors results;
         for (const Given& operand : example.operands) operands.push_back(operand.as(dtype));
         for (const Given& result : example.results) results.push_back(result.as(dtype));
-        for (const Setting& setting : all_settings()) {
-          if (setting.backend != backend) continue;
+        for (const Mode mode : {Mode::Eager, Mode::Graph, Mode::Jit}) {
+          const Setting setting{backend, mode};
           EXPECT_TRUE(results_agree(run_in(setting, call, operands), results, 5e-7))
               << setting << ": " << describe_call(example.op, operands, attributes);
         }
@@ -59,11 +59,11 @@ TEST_P(Primitive, IsInBothTables) {
   EXPECT_GT(std::ranges::count(samples(), GetParam(), &Sample::op), 0);
 }
 
-TEST_P(Primitive, GivesWorkedValuesOn_reference) { expect_examples("reference"); }
+TEST_P(Primitive, GivesWorkedValuesOnTheReference) { expect_examples("reference"); }
 
-TEST_P(Primitive, GivesWorkedValuesOn_cpu) { expect_examples("cpu"); }
+TEST_P(Primitive, GivesWorkedValuesOnTheBackend) { expect_examples(tested_backend()); }
 
-TEST_P(Primitive, AgreesWithReferenceOn_cpu) {
+TEST_P(Primitive, AgreesWithReferenceOnTheBackend) {
   expect_samples(dtypes_of(GetParam()), [](const Sample& sample, FlatFunction call, const Tensors& operands) {
     // Nothing small is shared between threads.
     const std::vector<int> threads = sample.is_large() ? std::vector{1, 2, 5} : std::vector{2};

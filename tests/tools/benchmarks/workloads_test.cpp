@@ -111,7 +111,7 @@ double distance(const Tensor& a, const Tensor& b) {
 
 class WorkloadTest : public ::testing::TestWithParam<WorkloadCase> {};
 
-TEST_P(WorkloadTest, AStepOnTheCpuAgreesWithTheReference) {
+TEST_P(WorkloadTest, AStepAgreesWithTheReference) {
   const ScopedSetting making({"cpu", Mode::Jit});
   const Workload& workload = find_workload(GetParam().name);
   Samples batch = workload.make_data(workload.batch_size);
@@ -122,9 +122,9 @@ TEST_P(WorkloadTest, AStepOnTheCpuAgreesWithTheReference) {
   const Tensors start = model->get_weights();
   const Stepped expected = train_once({"reference", Mode::Graph}, workload, batch, start);
 
-  for (const int threads : {1, 2, 5}) {
+  for (const int threads : tested_threads({1, 2, 5})) {
     SCOPED_TRACE(std::to_string(threads) + " threads");
-    const Stepped actual = train_once({"cpu", Mode::Jit, threads}, workload, batch, start);
+    const Stepped actual = train_once({tested_backend(), Mode::Jit, threads}, workload, batch, start);
     EXPECT_NEAR(actual.loss, expected.loss, 1e-5 * expected.loss);
     for (size_t i = 0; i < start.size(); ++i) {
       const double change = distance(expected.weights[i], start[i]);

@@ -150,6 +150,19 @@ TEST_F(Command, Describes) {
   EXPECT_THAT(help.out, HasSubstr("--validation-split"));
 }
 
+TEST_F(Command, WithNoGpuOnlyTheCudaBackendFails) {
+  const std::string fit = "fit line.keras --x x.npy --y y.npy --backend ";
+  const Outcome refused = run(fit + "cuda", "CUDA_VISIBLE_DEVICES=");
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_THAT(refused.err, HasSubstr("the cuda backend can't start: "));
+  EXPECT_THAT(run("info", "CUDA_VISIBLE_DEVICES=").out, HasSubstr("backend cuda: unavailable: "));
+
+  const Outcome on_cpu = run(fit + "cpu", "LD_DEBUG=files");
+  EXPECT_EQ(on_cpu.status, 0);
+  EXPECT_THAT(on_cpu.err, HasSubstr("libcornu-cpu.so"));
+  EXPECT_THAT(on_cpu.err, ::testing::Not(::testing::ContainsRegex("lib(cornu-cuda|cuda|nvrtc|cublas|cudnn)")));
+}
+
 TEST_F(Command, WrongUsageExitsWithTwo) {
   for (const char* arguments :
        {"", "train", "fit", "fit line.keras", "predict line.keras --x x.npy", "summary line.keras --epochs 1"}) {
