@@ -62,7 +62,8 @@ class EagerCache {
         .inputs = inputs.size(),
         .updated = {}};
     op->outputs = computation.graph.specs(computation.graph.results());
-    if (primitive.decompose != nullptr || primitive.fusion == Fusion::Control) {
+    if (primitive.decompose != nullptr || primitive.fusion == Fusion::Control ||
+        passes::has_halves(computation.graph)) {
       computation.graph = passes::optimize(computation.graph, backend);
     }
     op->executable = backend.compile(std::move(computation), Mode::Eager, threads);

@@ -28,6 +28,6 @@ DType promote(DType a, DType b) {
   return a == DType::Float16 && b == DType::BFloat16 ? DType::Float32 : b;  // Neither holds the other.
 }
 
-void throw_unsupported(DType dtype) { fail("{} is not supported; use float32 or float64", dtype); }
+void throw_unsupported(DType dtype) { fail("{} is not supported here; cast it to float32", dtype); }
 
 }  // namespace cornu

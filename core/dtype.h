@@ -7,7 +7,8 @@
 
 namespace cornu {
 
-/// Element types, in the order of promotion. The 16-bit floats can be named, but nothing computes in them.
+/// Element types, in the order of promotion. The 16-bit floats have no C++ type: `ops::cast` makes
+/// them, and `to_vector` reads them.
 enum class DType : uint8_t { Bool, UInt8, Int32, Int64, Float16, BFloat16, Float32, Float64 };
 
 /// Bytes an element.
@@ -20,6 +21,9 @@ DType parse_dtype(std::string_view name);
 DType promote(DType a, DType b);
 
 constexpr bool is_floating(DType dtype) { return dtype >= DType::Float16; }
+constexpr bool is_half(DType dtype) { return dtype == DType::Float16 || dtype == DType::BFloat16; }
+/// The type that arithmetic on these values is done in.
+constexpr DType arithmetic_type(DType dtype) { return is_half(dtype) ? DType::Float32 : dtype; }
 constexpr bool is_integer(DType dtype) { return dtype >= DType::UInt8 && dtype <= DType::Int64; }
 
 /// The C++ types that a tensor can hold.
@@ -36,7 +40,7 @@ inline constexpr DType dtype_of = std::is_same_v<T, bool>      ? DType::Bool
                                   : std::is_same_v<T, float>   ? DType::Float32
                                                                : DType::Float64;
 
-/// Throws the error for a type that nothing computes in.
+/// Throws the error for float16 and bfloat16, which have no C++ type.
 [[noreturn]] void throw_unsupported(DType dtype);
 
 /// Calls `function(T{})` with the C++ type of `dtype`.

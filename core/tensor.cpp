@@ -1,9 +1,11 @@
 #include <cornu/core/format.h>
+#include <cornu/core/half.h>
 #include <cornu/core/scope.h>
 #include <cornu/core/storage.h>
 #include <cornu/core/tensor.h>
 #include <cornu/core/tensor_impl.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -34,7 +36,11 @@ To convert_element(From value) {
 template <class From>
 TensorImpl scalar_impl(From value, DType dtype) {
   TensorImpl impl{.spec = {{}, dtype}, .buffer = Buffer::allocate(size_of(dtype))};
-  with_type(dtype, [&]<class T>(T) { *impl.buffer.as<T>() = convert_element<T>(value); });
+  if (is_half(dtype)) {
+    *impl.buffer.as<uint16_t>() = to_half_bits(dtype, static_cast<float>(value));
+  } else {
+    with_type(dtype, [&]<class T>(T) { *impl.buffer.as<T>() = convert_element<T>(value); });
+  }
   return impl;
 }
 
@@ -43,7 +49,6 @@ Tensor wrap_impl(TensorImpl impl) { return Tensor(std::make_shared<const TensorI
 }  // namespace
 
 Tensor Tensor::adopt(Buffer buffer, TensorSpec spec) {
-  with_type(spec.dtype, [](auto) {});
   if (buffer.size() != spec.bytes()) fail("{} takes {} bytes, got {}", spec, spec.bytes(), buffer.size());
   if (buffer.size() != 0 && buffer.data() == nullptr) fail("the values for {} are a null pointer", spec);
   if (reinterpret_cast<uintptr_t>(buffer.data()) % size_of(spec.dtype) != 0) {
@@ -138,6 +143,12 @@ Tensor Tensor::converted_to(DType target) const {
   const Buffer& source = buffer();
   if (is_literal() && is_floating(dtype())) return scalar(impl_->real, target);
   if (target == dtype()) return *this;
+  if (is_half(dtype())) {
+    const Buffer wide = Buffer::allocate(2 * source.size());
+    std::transform(source.as<uint16_t>(), source.as<uint16_t>() + numel(), wide.as<float>(),
+                   [half = dtype()](uint16_t bits) { return from_half_bits(half, bits); });
+    return adopt(wide, {shape(), DType::Float32}).converted_to(target);
+  }
   const TensorSpec converted{shape(), target};
   Buffer result = Buffer::allocate(converted.bytes());
   const int64_t count = numel();
@@ -179,8 +190,9 @@ std::string to_string(const Tensor& tensor) {
   if (!tensor.defined()) return "None";
   if (!tensor.is_concrete()) return strformat("{} {}", tensor.is_traced() ? "traced" : "symbolic", tensor.spec());
   constexpr size_t kShown = 12;
-  return with_type(tensor.dtype(), [&]<class T>(T) {
-    const std::span<const T> values = tensor.data<T>();
+  const Tensor readable = is_half(tensor.dtype()) ? Tensor(tensor.to_vector<float>(), tensor.shape()) : tensor;
+  return with_type(readable.dtype(), [&]<class T>(T) {
+    const std::span<const T> values = readable.data<T>();
     return strformat("{} [{}{}]", tensor.spec(), join(values.first(std::min(values.size(), kShown))),
                      values.size() > kShown ? ", ..." : "");
   });

@@ -14,6 +14,7 @@ struct ThreadState {
   Transaction::Writes* writes = nullptr;
   /// Whether eager ops keep off devices, as for a few numbers that the host is about to read.
   bool on_host = false;
+  DType autocast = DType::Float32;
 };
 
 ThreadState& thread_state();

@@ -88,7 +88,6 @@ Variable::Variable(const Tensor& initial, VariableOptions options) {
 }
 
 Variable Variable::zeros(const TensorSpec& spec, VariableOptions options) {
-  with_type(spec.dtype, [](auto) {});
   Variable variable;
   variable.state_ = std::make_shared<const State>(spec, std::move(options), zeroed_buffer(spec.bytes()));
   return variable;
@@ -110,6 +109,11 @@ const Buffer& Variable::bytes() const { return places().read(nullptr); }
 Storage& Variable::places() const { return state().storage; }
 
 Tensor Variable::value() const {
+  const bool casts = state().options.autocast && dtype() == DType::Float32;
+  return casts ? prim::cast(stored_value(), thread_state().autocast) : stored_value();
+}
+
+Tensor Variable::stored_value() const {
   Trace* trace = thread_state().trace;
   Tensor result = trace != nullptr ? trace->read(*this) : read_eagerly(*this);
   Tape::on_read(*this, result);
@@ -127,9 +131,13 @@ void Variable::assign(const Tensor& value) const {
   }
 }
 
-void Variable::assign_add(const Tensor& delta) const { assign(prim::add(value(), in_type_of(*this, delta))); }
+void Variable::assign_add(const Tensor& delta) const { assign(prim::add(stored_value(), in_type_of(*this, delta))); }
 
-void Variable::assign_sub(const Tensor& delta) const { assign(prim::sub(value(), in_type_of(*this, delta))); }
+void Variable::assign_sub(const Tensor& delta) const { assign(prim::sub(stored_value(), in_type_of(*this, delta))); }
+
+AutocastScope::AutocastScope(DType dtype) : before_(std::exchange(thread_state().autocast, dtype)) {}
+
+AutocastScope::~AutocastScope() { thread_state().autocast = before_; }
 
 Transaction::Transaction() : writes_(std::make_unique<Writes>()) {
   writes_->outer = std::exchange(thread_state().writes, writes_.get());

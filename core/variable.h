@@ -18,6 +18,8 @@ struct VariableOptions {
   std::function<Tensor(const Tensor&)> regularizer = nullptr;
   /// Gives the value that an optimizer stores after each update.
   std::function<Tensor(const Tensor&)> constraint = nullptr;
+  /// Whether a layer with a mixed dtype policy reads it in the type that the layer computes in.
+  bool autocast = false;
 };
 
 /// The one thing that changes: a tensor of fixed shape, type and address. Copies of the handle share it.
@@ -64,11 +66,25 @@ class Variable {
  private:
   struct State;
   const State& state() const;
+  /// `value` in the variable's own type.
+  Tensor stored_value() const;
 
   std::shared_ptr<const State> state_;
 };
 
 using Variables = std::vector<Variable>;
+
+/// While it lives, this thread reads each float32 variable that has `autocast` in the given type.
+class AutocastScope {
+ public:
+  explicit AutocastScope(DType dtype);
+  ~AutocastScope();
+  AutocastScope(const AutocastScope&) = delete;
+  AutocastScope& operator=(const AutocastScope&) = delete;
+
+ private:
+  DType before_;
+};
 
 /// Makes a stretch of eager code all-or-nothing, as a compiled step is. While it lives, this thread's writes to
 /// variables are held back, though its reads see them. They are dropped unless `commit` is called.

@@ -1,20 +1,41 @@
 #include <cornu/core/format.h>
 #include <cornu/layers/arguments.h>
 
+#include <atomic>
+
 namespace cornu {
+
+namespace {
+
+std::atomic<DType> default_compute_dtype = DType::Float32;
+
+std::string policy_name(DType dtype) { return strformat("{}{}", is_half(dtype) ? "mixed_" : "", dtype); }
+
+DType compute_dtype_of(std::string_view policy) {
+  for (const DType dtype : {DType::Float32, DType::Float64, DType::BFloat16, DType::Float16}) {
+    if (policy == policy_name(dtype)) return dtype;
+  }
+  fail(R"(the dtype policy "{}" is not supported: a layer's dtype must be "float32", "float64", "mixed_bfloat16" or )"
+       R"("mixed_float16")",
+       policy);
+}
+
+}  // namespace
+
+DTypePolicy::DTypePolicy() : dtype_(default_compute_dtype) {}
 
 DTypePolicy::DTypePolicy(DType dtype) : DTypePolicy(to_string(dtype)) {}
 
-DTypePolicy::DTypePolicy(std::string_view name) : dtype_(name == "float64" ? DType::Float64 : DType::Float32) {
-  if (name != to_string(dtype_)) {
-    fail(R"(the dtype policy "{}" is not supported: a layer's dtype must be "float32" or "float64")", name);
-  }
-}
+DTypePolicy::DTypePolicy(std::string_view name) : dtype_(compute_dtype_of(name)) {}
+
+std::string DTypePolicy::name() const { return policy_name(dtype_); }
+
+void set_dtype_policy(const DTypePolicy& policy) { default_compute_dtype = policy.compute_dtype(); }
 
 Config ConfigTraits<DTypePolicy>::write(const DTypePolicy& policy) {
   return Config::dict({{"module", "keras"},
                        {"class_name", "DTypePolicy"},
-                       {"config", Config::dict({{"name", to_string(policy.variable_dtype())}})},
+                       {"config", Config::dict({{"name", policy.name()}})},
                        {"registered_name", {}}});
 }
 

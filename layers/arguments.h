@@ -6,20 +6,27 @@
 
 namespace cornu {
 
-/// The type of a layer's weights and arithmetic: "float32" or "float64". Any other policy is an error.
+/// The types of a layer's weights and of its inputs and outputs: "float32" or "float64" for both, or float32 weights
+/// with "mixed_bfloat16" or "mixed_float16". Any other policy is an error.
 class DTypePolicy {
  public:
-  DTypePolicy(DType dtype = DType::Float32);
+  /// The one that `set_dtype_policy` chose, or float32.
+  DTypePolicy();
+  DTypePolicy(DType dtype);
   DTypePolicy(std::string_view name);
   DTypePolicy(const char* name) : DTypePolicy(std::string_view(name)) {}
   DTypePolicy(const std::string& name) : DTypePolicy(std::string_view(name)) {}
 
-  DType variable_dtype() const { return dtype_; }
+  std::string name() const;
+  DType variable_dtype() const { return arithmetic_type(dtype_); }
   DType compute_dtype() const { return dtype_; }
 
  private:
   DType dtype_;
 };
+
+/// Sets the policy of the layers that are made from now on and name none.
+void set_dtype_policy(const DTypePolicy& policy);
 
 template <>
 struct ConfigTraits<DTypePolicy> {

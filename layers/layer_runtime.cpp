@@ -252,7 +252,12 @@ TensorTree LayerRuntime::compute(const TensorTree& inputs, const CallOptions& gi
   // As in Keras, a mask that only rides on the input is no argument of a call that has an initial state.
   options.mask = mask_given || options.tensor("initial_state").is_none() ? mask : TensorTree();
 
-  TensorTree outputs = layer_.call(fitted, options);
+  TensorTree outputs;
+  {
+    const DType compute_dtype = state_.policy.compute_dtype();
+    const AutocastScope autocast(is_half(compute_dtype) ? compute_dtype : DType::Float32);
+    outputs = layer_.call(fitted, options);
+  }
 
   if (state_.activity_regularizer) {
     outputs.for_each([&](const Tensor& output) {

@@ -17,7 +17,9 @@ bool UninitializedWeights::active() { return innermost_uninitialized != nullptr;
 
 Variable make_weight(std::string path, const TensorSpec& spec, const WeightOptions& options) {
   if (!spec.shape.is_known()) fail(R"(the shape of weight "{}" must be known, got {})", path, spec.shape);
-  VariableOptions settings{.name = std::move(path), .trainable = options.trainable};
+  VariableOptions settings{.name = std::move(path),
+                           .trainable = options.trainable,
+                           .autocast = options.autocast.value_or(options.trainable)};
   if (options.regularizer) settings.regularizer = options.regularizer;
   if (options.constraint) settings.constraint = options.constraint;
 

@@ -51,6 +51,8 @@ struct WeightOptions {
   bool trainable = true;
   Ref<Regularizer> regularizer = {};
   Ref<Constraint> constraint = {};
+  /// Whether a layer with a mixed policy reads it in its compute type. By default, if it is trainable.
+  std::optional<bool> autocast = std::nullopt;
 };
 
 /// While it lives, this thread's new weights are zeros and no initializer runs: their values will come from a file.

@@ -49,9 +49,10 @@ void move_patch(Patch patch, DType dtype, std::byte* to, Steps to_steps, const v
   if (to_steps.row == patch.columns * to_steps.column && from_steps.row == patch.columns * from_steps.column) {
     patch = {1, patch.rows * patch.columns};
   }
-  with_type(dtype, [&]<class T>(T) {
+  const auto move = [&]<class T>(T) {
     move_elements(patch, reinterpret_cast<T*>(to), to_steps, static_cast<const T*>(from), from_steps);
-  });
+  };
+  is_half(dtype) ? move(uint16_t{}) : with_type(dtype, move);
 }
 
 class Interpreter final : public Routine {

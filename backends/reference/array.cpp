@@ -1,5 +1,6 @@
 #include <cornu/backends/reference/arithmetic.h>
 #include <cornu/backends/reference/array.h>
+#include <cornu/core/half.h>
 
 #include <algorithm>
 #include <limits>
@@ -30,6 +31,7 @@ void copy_to(const Array& source, std::byte* target) { std::copy_n(source.buffer
 
 template <class Wide>
 std::vector<Wide> widen(const Array& x) {
+  if (is_half(x.spec.dtype)) return Tensor::adopt(x.buffer, x.spec).to_vector<Wide>();
   return with_type(x.spec.dtype, [&]<class T>(T) {
     const T* first = x.buffer.as<T>();
     return std::vector<Wide>(first, first + x.spec.shape.numel());
@@ -39,6 +41,11 @@ std::vector<Wide> widen(const Array& x) {
 template <class Wide>
 Array narrow(const std::vector<Wide>& values, const TensorSpec& spec) {
   Array result{spec, Buffer::allocate(spec.bytes())};
+  if (is_half(spec.dtype)) {
+    std::ranges::transform(values, result.buffer.as<uint16_t>(),
+                           [&](Wide value) { return to_half_bits(spec.dtype, static_cast<float>(value)); });
+    return result;
+  }
   with_type(spec.dtype, [&]<class T>(T) {
     T* target = result.buffer.as<T>();
     for (const Wide value : values) *target++ = convert<T>(value);

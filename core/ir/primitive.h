@@ -1,6 +1,7 @@
 #pragma once
 // The primitives: all that a backend has to know. These comments are their specification. A backend may treat
-// subnormal floats as zero.
+// subnormal float32 and float64 values as zero. It meets float16 and bfloat16 only in a Cast from or to float32, as
+// constants, and in rearrangements.
 
 #include <cornu/core/ir/attributes.h>
 

@@ -87,6 +87,31 @@ struct Formulas {
     return a + key0 + b + (key1 + 3U);  // Of the last round, only its sum reaches word 0.
   }
 
+  /// The 16 bits of the nearest float16, with ties to even.
+  [[gnu::always_inline]] static Bits to_float16(Real x) {
+    // With the exponent rebased, 2^16 becomes infinity, and 1.5 * 2^16 a NaN.
+    const Real size =
+        M::choose(magnitude(x) < 65536.0F, magnitude(x), M::choose(0.0F < magnitude(x), 65536.0F, 98304.0F));
+    const Bits normal = (M::bits(size) + 0xc8000fffU + ((M::bits(size) >> 13U) & 1U)) >> 13U;
+    const Bits subnormal = M::bits(size + 0.5F) - 0x3f000000U;  // The sum rounds to a multiple of 2^-24.
+    return M::bits(M::choose(size < 0x1p-14F, M::real(subnormal), M::real(normal))) | ((M::bits(x) >> 16U) & 0x8000U);
+  }
+
+  [[gnu::always_inline]] static Real from_float16(Bits half) {
+    const Bits shifted = (half & 0x7fffU) << 13U;
+    const Real normal = M::real(shifted + 0x38000000U);
+    const Real subnormal = M::real(shifted + 0x38800000U) - 0x1p-14F;
+    const Real finite = M::choose(normal < 0x1p-14F, subnormal, normal);
+    return with_sign_of(M::real(half << 16U), M::choose(normal < 65536.0F, finite, M::real(shifted | 0x7f800000U)));
+  }
+
+  [[gnu::always_inline]] static Bits to_bfloat16(Real x) {
+    const Bits bits = M::bits(M::choose(-1.0F < magnitude(x), x, kNan));  // Rounding could turn a NaN into a number.
+    return (bits + 0x7fffU + ((bits >> 16U) & 1U)) >> 16U;
+  }
+
+  [[gnu::always_inline]] static Real from_bfloat16(Bits half) { return M::real(half << 16U); }
+
  private:
   static constexpr float kInfinity = std::numeric_limits<float>::infinity();
   static constexpr float kNan = std::numeric_limits<float>::quiet_NaN();

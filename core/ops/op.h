@@ -8,6 +8,7 @@
 
 #include <cornu/core/error.h>
 #include <cornu/core/ops/op_call.h>
+#include <cornu/core/ops/widening.h>
 
 #include <array>
 
@@ -80,7 +81,7 @@ class Op final : public OpRecord {
 
   Result operator()(Parameters... arguments) const {
     return named(name(), [&]() -> Result {
-      if (!(Traits<Parameters>::is_symbolic(arguments) || ...)) return without_mask(lowering_(arguments...));
+      if (!(Traits<Parameters>::is_symbolic(arguments) || ...)) return without_mask(compute(arguments...));
       Tensors results = record(std::array{Traits<Parameters>::write(arguments)...});
       if constexpr (std::is_same_v<Result, Tensor>) {
         return results.front();
@@ -95,9 +96,14 @@ class Op final : public OpRecord {
   using Traits = ArgumentTraits<std::remove_cvref_t<T>>;
   static constexpr std::array kKinds{Traits<Parameters>::kKind...};
 
+  Result compute(Parameters... arguments) const {
+    const Widening widening(arguments...);
+    return widening.is_needed() ? widening.narrow(lowering_(Widening::widen(arguments)...)) : lowering_(arguments...);
+  }
+
   Tensors lower(std::span<const OpArgument> arguments) const override {
     return [&]<size_t... I>(std::index_sequence<I...>) {
-      return Tensors{lowering_(Traits<Parameters>::read(arguments[I], parameter_name(I))...)};
+      return Tensors{compute(Traits<Parameters>::read(arguments[I], parameter_name(I))...)};
     }(std::index_sequence_for<Parameters...>());
   }
 

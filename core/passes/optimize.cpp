@@ -9,7 +9,9 @@ ir::Graph optimize(const ir::Graph& graph, const Backend& backend) {
     // Simplifying exposes constants, and folding them exposes identities.
     return remove_dead_code(merge_duplicates(simplify(fold_constants(simplify(untidy)))));
   };
-  ir::Graph result = tidy(decompose(remove_dead_code(graph), backend));
+  ir::Graph result = remove_dead_code(graph);
+  if (has_halves(result)) result = widen_halves(result);
+  result = tidy(decompose(result, backend));
   const auto has_regions = [](const ir::Node& node) { return node.primitive->fusion == ir::Fusion::Control; };
   return std::ranges::any_of(result.nodes(), has_regions) ? tidy(hoist_products(result)) : result;
 }

@@ -13,6 +13,14 @@ namespace cornu::passes {
 /// All of the passes below, in order.
 ir::Graph optimize(const ir::Graph& graph, const Backend& backend);
 
+/// Whether any value is float16 or bfloat16.
+bool has_halves(const ir::Graph& graph);
+/// Has everything on float16 and bfloat16 computed in float32, and rounded by a cast there and back. Afterwards such
+/// a value is only ever cast from or to float32, which is all that a backend need know of those types.
+///
+///     a + b  ->  bfloat16(float32(a) + float32(b))
+ir::Graph widen_halves(const ir::Graph& graph);
+
 /// Replaces each node that has a decomposition, and that the backend does not claim, by that decomposition.
 ///
 ///     softmax(x)  ->  e = exp(x - reduce_max(x));  e / reduce_sum(e)

@@ -1,5 +1,6 @@
 #include <cornu/core/passes/passes.h>
 #include <cornu/core/passes/rewriter.h>
+#include <cornu/core/tensor_impl.h>
 
 #include <algorithm>
 #include <cmath>
@@ -15,8 +16,7 @@ using Simpler = std::optional<Value>;
 std::optional<double> known_scalar(const Rewriter& r, Value value) {
   const ir::Node* node = r.match(value, Op::Constant);
   if (node == nullptr || r.spec(value).shape.numel() != 1) return std::nullopt;
-  const Tensor& constant = node->get<ir::attr::Constant>().value;
-  return with_type(constant.dtype(), [&]<class T>(T) { return static_cast<double>(constant.data<T>()[0]); });
+  return detached(node->get<ir::attr::Constant>().value).item();
 }
 
 Value without_broadcast(const Rewriter& r, Value value) {
@@ -75,7 +75,13 @@ Simpler simplify_arithmetic(Rewriter& r, const Draft& d) {
       return exact ? Simpler(r.emit(Op::Mul, {a, r.constant(Tensor::scalar(1 / divisor, dtype))})) : std::nullopt;
     }
     case Op::Select: return known_scalar(r, a) ? Simpler(d.inputs[is(a, 0) ? 2 : 1]) : std::nullopt;
-    case Op::Cast: return r.spec(a).dtype == dtype ? Simpler(a) : std::nullopt;
+    case Op::Cast: {
+      if (r.spec(a).dtype == dtype) return a;
+      const ir::Node* inner = r.match(a, Op::Cast);
+      const bool is_undone = inner != nullptr && is_half(dtype) && r.spec(a).dtype == DType::Float32 &&
+                             r.spec(inner->inputs[0]).dtype == dtype;
+      return is_undone ? Simpler(inner->inputs[0]) : std::nullopt;
+    }
     case Op::Neg:
     case Op::Not: return r.match(a, d.op()) != nullptr ? Simpler(r.match(a, d.op())->inputs[0]) : std::nullopt;
     default: return std::nullopt;

@@ -35,7 +35,6 @@ Specs infer_select(Operands x, const Attributes& /*none*/) {
 Specs infer_cast(Operands x, const Attributes& attributes) {
   expect_count(x, 1);
   const DType dtype = settings<attr::Result>(attributes).spec.dtype;
-  with_type(dtype, [](auto) {});
   return {{x[0].shape, dtype}};
 }
 

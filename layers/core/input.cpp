@@ -25,7 +25,6 @@ TensorSpec batched_spec(const Shape& shape, const InputOptions& options) {
 
 InputLayer::InputLayer(std::string name, TensorSpec spec) : Layer({.name = std::move(name)}), spec_(std::move(spec)) {
   check_argument("Input", "each size of its shape", write_config(spec_.shape), rules::kNonNegative);
-  with_type(spec_.dtype, [](auto /*supported*/) {});
   set_autocast(false);
   set_supports_masking(true);
   set_input_spec({});

@@ -40,7 +40,6 @@ TEST(Tensor, RefusesWhatDoesNotFit) {
   EXPECT_TRUE(throws_with([] { Tensor({1.0F, 2.0F}, {3}); }, {"(3,)", "got 2"}));
   EXPECT_TRUE(throws_with([] { Tensor({1.0F}, {kUnknown}); }, {"unknown"}));
   EXPECT_TRUE(throws_with([] { Shape({int64_t{1} << 40U, int64_t{1} << 40U}).numel(); }, {"too many"}));
-  EXPECT_TRUE(throws_with([] { Tensor::scalar(1, DType::BFloat16); }, {"bfloat16", "not supported"}));
   EXPECT_TRUE(throws_with([] { literal_as(300, DType::UInt8); }, {"300", "uint8"}));
   EXPECT_TRUE(throws_with([] { Tensor().shape(); }, {"undefined"}));
   EXPECT_TRUE(throws_with([] { Buffer::allocate(size_t{1} << 62U); }, {"out of memory", "4611686018427387904"}));

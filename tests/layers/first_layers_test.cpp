@@ -199,7 +199,7 @@ TEST(FirstLayers, RefuseBadArgumentsAndInputs) {
       {[] { Dense(0); }, {"Dense: units must be positive, got 0"}},
       {[] { Dense(1, {.activation = "rleu"}); }, {"unknown activation \"rleu\"", "relu, relu6"}},
       {[] { Dense(1, {.kernel_initializer = "xavier"}); }, {"unknown initializer \"xavier\"", "glorot_uniform"}},
-      {[] { Dense(1, {.dtype = "mixed_float16"}); }, {"\"mixed_float16\" is not supported"}},
+      {[] { Dense(1, {.dtype = "float16"}); }, {"\"float16\" is not supported"}},
       {[] { Dense(1, {.name = "a/b"}); }, {"can't contain \"/\""}},
       {[] { Dense(1)(counting({3})); }, {"Dense", "at least 2 axes", "(3,)"}},
       {[] { Dense(1)(Input({kUnknown})); }, {"last axis", "must be known"}},

@@ -1,4 +1,5 @@
 #include <cornu/core/format.h>
+#include <cornu/core/half.h>
 #include <cornu/trainer/loop/sink.h>
 
 #include <algorithm>
@@ -21,8 +22,12 @@ void StepLogs::expect(const SpecTree& outputs) {
 const Logs& StepLogs::logs() {
   for (size_t i = 0; i < buffers_.size(); ++i) {
     const std::span<double> values = logs_.values(i);
-    with_type(specs_[i].leaf().dtype,
-              [&]<class T>(T) { std::copy_n(buffers_[i].as<const T>(), values.size(), values.begin()); });
+    const DType dtype = specs_[i].leaf().dtype;
+    if (is_half(dtype)) {
+      for (size_t k = 0; k < values.size(); ++k) values[k] = from_half_bits(dtype, buffers_[i].as<uint16_t>()[k]);
+    } else {
+      with_type(dtype, [&]<class T>(T) { std::copy_n(buffers_[i].as<const T>(), values.size(), values.begin()); });
+    }
   }
   return logs_;
 }

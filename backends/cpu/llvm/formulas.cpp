@@ -79,6 +79,16 @@ struct EmittedMath {
 
 }  // namespace
 
+Value emit_half_cast(const Lanes& lanes, Value x, DType from, DType to) {
+  using Formulas = kernel::Formulas<EmittedMath>;
+  if (is_half(from)) {
+    const BitsTerm half(&lanes, LLVMBuildZExt(lanes.builder(), x, lanes.type(DType::Int32), ""));
+    return (from == DType::Float16 ? Formulas::from_float16(half) : Formulas::from_bfloat16(half)).value;
+  }
+  const BitsTerm half = to == DType::Float16 ? Formulas::to_float16({&lanes, x}) : Formulas::to_bfloat16({&lanes, x});
+  return LLVMBuildTrunc(lanes.builder(), half.value, lanes.type(to), "");
+}
+
 Value emit_formula(const Lanes& lanes, ir::Op op, std::span<const Value> arguments) {
   using Formulas = kernel::Formulas<EmittedMath>;
   const RealTerm x(&lanes, arguments[0]);

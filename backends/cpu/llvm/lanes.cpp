@@ -122,6 +122,7 @@ Value Lanes::library_call(std::string name, DType dtype, std::span<const Value> 
 
 Value Lanes::cast(Value x, DType from, DType to) const {
   if (from == to) return x;
+  if (is_half(from) || is_half(to)) return emit_half_cast(*this, x, from, to);
   if (to == DType::Bool) return LLVMBuildNot(builder_, compare(Op::Equal, from, x, constant(from, 0)), "");
   if (is_floating(from)) {
     if (is_floating(to)) return LLVMBuildFPCast(builder_, x, type(to), "");

@@ -8,7 +8,8 @@ namespace cornu::cpu::llvm {
 
 using Value = LLVMValueRef;
 
-/// Emits the elementwise primitives on vectors of one width. A width of 1 means scalars. Bools are i1.
+/// Emits the elementwise primitives on vectors of one width. A width of 1 means scalars. Bools are i1, and
+/// float16 and bfloat16 are i16.
 class Lanes {
  public:
   Lanes(LLVMModuleRef module, LLVMBuilderRef builder, unsigned width)
@@ -63,5 +64,7 @@ bool calls_library(ir::Op op, DType dtype);
 
 /// A float32 primitive or Threefry, written out as the arithmetic of core/kernel/formulas.h; null for any other.
 Value emit_formula(const Lanes& lanes, ir::Op op, std::span<const Value> arguments);
+/// Likewise a cast between float32 and a half type.
+Value emit_half_cast(const Lanes& lanes, Value x, DType from, DType to);
 
 }  // namespace cornu::cpu::llvm

@@ -153,6 +153,25 @@ void map_cast(void* out, const void* a, const void* /*b*/, const void* /*c*/, in
   }
 }
 
+template <DType kHalf>
+void map_to_half(void* out, const void* a, const void* /*b*/, const void* /*c*/, int64_t count) {
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) {
+    const float x = static_cast<const float*>(a)[i];
+    static_cast<uint16_t*>(out)[i] =
+        static_cast<uint16_t>(kHalf == DType::Float16 ? Formulas::to_float16(x) : Formulas::to_bfloat16(x));
+  }
+}
+
+template <DType kHalf>
+void map_from_half(void* out, const void* a, const void* /*b*/, const void* /*c*/, int64_t count) {
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) {
+    const uint32_t x = static_cast<const uint16_t*>(a)[i];
+    static_cast<float*>(out)[i] = kHalf == DType::Float16 ? Formulas::from_float16(x) : Formulas::from_bfloat16(x);
+  }
+}
+
 /// Several running totals, which the compiler keeps in vectors, joined in a fixed order.
 template <Op O, class T>
 void reduce_values(void* total, const void* operand, int64_t count) {
@@ -195,6 +214,10 @@ MapFunction map_among(Op op) {
 }
 
 MapFunction find_map(Op op, DType operand, DType result) {
+  if (result == DType::Float16) return map_to_half<DType::Float16>;
+  if (result == DType::BFloat16) return map_to_half<DType::BFloat16>;
+  if (operand == DType::Float16) return map_from_half<DType::Float16>;
+  if (operand == DType::BFloat16) return map_from_half<DType::BFloat16>;
   if (op == Op::Threefry) return map_threefry;
   if (op == Op::Not) return map_values<Op::Not, uint8_t>;
   return with_storage(operand, [&]<class T>(T) -> MapFunction {

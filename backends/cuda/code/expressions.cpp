@@ -7,6 +7,9 @@ namespace cornu::cuda {
 namespace {
 
 std::string cast_expression(DType from, DType to, const std::string& x) {
+  if (from == to) return x;
+  if (is_half(from)) return strformat("from_{}({})", from, x);
+  if (is_half(to)) return strformat("to_{}({})", to, x);
   if (to == DType::Bool) return x + " != 0";
   if (!is_floating(from) || is_floating(to)) return strformat("({}){}", type_name(to), x);
   return strformat("saturate({}, {}, {})", x, constant_expression(to, kernel::identity(ir::Op::Max, to)),

@@ -44,7 +44,7 @@ std::string_view type_name(DType dtype) {
     case DType::Int64: return "long long";
     case DType::Float32: return "float";
     case DType::Float64: return "double";
-    default: throw_unsupported(dtype);
+    default: return "Half";
   }
 }
 

@@ -53,7 +53,7 @@ struct Piece {
   bool is_independent_of(const Piece& other) const;
 };
 
-/// The C++ type of an element. Bools are bytes.
+/// The C++ type of an element. Bools are bytes, and float16 and bfloat16 are their bits.
 std::string_view type_name(DType dtype);
 
 /// Writes a piece from the top. Its code may use the prelude, `Index`, and `thread`, which counts across its blocks.

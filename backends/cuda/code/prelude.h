@@ -7,6 +7,7 @@ namespace cornu::cuda {
 /// What every module starts with. It includes no header, since a machine that runs it may have no toolkit.
 inline constexpr std::string_view kPrelude = R"(#define HELPER __device__ __forceinline__
 using Byte = unsigned char;
+using Half = unsigned short;
 template <int N> struct Arguments { long long v[N]; };
 template <class T, int N> struct alignas(sizeof(T) * N) Pack { T v[N]; };
 
@@ -50,6 +51,26 @@ HELPER int threefry(unsigned key0, unsigned key1, unsigned counter) {
   MIX(13) MIX(15) MIX(26) MIX(6) a += key0; b += key1 + 3;
   return (int)(a + b);
 }
+
+// As in core/kernel/formulas.h.
+HELPER Half to_float16(float x) {
+  const float size = x != x ? 98304.0f : lesser(fabsf(x), 65536.0f);
+  const unsigned bits = __float_as_uint(size);
+  const unsigned rounded =
+      size < 6.103515625e-5f ? __float_as_uint(size + 0.5f) - 0x3f000000u : (bits + 0xc8000fffu + (bits >> 13 & 1)) >> 13;
+  return (Half)(rounded | (__float_as_uint(x) >> 16 & 0x8000u));
+}
+HELPER float from_float16(unsigned half) {
+  const unsigned shifted = (half & 0x7fffu) << 13;
+  const unsigned size = shifted < 0x800000u ? __float_as_uint(__uint_as_float(shifted + 0x38800000u) - 6.103515625e-5f)
+                        : shifted < 0xf800000u ? shifted + 0x38000000u : shifted | 0x7f800000u;
+  return __uint_as_float(size | (half & 0x8000u) << 16);
+}
+HELPER Half to_bfloat16(float x) {
+  const unsigned bits = __float_as_uint(x);
+  return (Half)(x != x ? 0x7fc0u : (bits + 0x7fffu + (bits >> 16 & 1)) >> 16);
+}
+HELPER float from_bfloat16(unsigned half) { return __uint_as_float(half << 16); }
 
 HELPER long long* cells() {
   __shared__ long long all[256];

@@ -22,7 +22,6 @@ TEST(OpErrors, StartWithTheOpAndNameTheCause) {
       {[] { full({2}, m); }, "full", "fill_value has shape (2, 3)"},
       {[] { arange(0, 1, 0); }, "arange", "step can't be 0"},
       {[] { one_hot(m, -1); }, "one_hot", "num_classes"},
-      {[] { cast(m, DType::Float16); }, "cast", "float16"},
       {[] { add(m, ones({2})); }, "add", "(2, 3) and (2,)"},
       {[] { add(symbol({kUnknown, 3}), ones({2})); }, "add", "(None, 3) and (2,)"},
       {[] { add(m, {}); }, "add", "undefined"},
