@@ -1,6 +1,7 @@
 #include <cornu/backends/reference/arithmetic.h>
 #include <cornu/backends/reference/array.h>
 #include <cornu/core/half.h>
+#include <cornu/core/tensor.h>
 
 #include <algorithm>
 #include <limits>
