@@ -6,6 +6,12 @@
 #include <numeric>
 
 namespace cornu::cuda {
+namespace {
+
+/// Less work than this takes as long as its launch, whether or not it divides by constants.
+constexpr int64_t kFewestSpecialised = 16384;
+
+}  // namespace
 
 Place Place::after(int64_t bytes) const {
   Place moved = *this;
@@ -48,7 +54,8 @@ std::string_view type_name(DType dtype) {
   }
 }
 
-PieceBuilder::PieceBuilder(int64_t largest, bool specialised) : specialised_(specialised) {
+PieceBuilder::PieceBuilder(int64_t largest, bool specialised)
+    : specialised_(specialised && largest >= kFewestSpecialised) {
   // 64-bit division is several times as slow. Half of the range is left for threads that lie past the end.
   code(strformat("using Index = {};", largest < (int64_t{1} << 30U) ? "int" : "long long"));
   code(strformat("const Index thread = (Index)block * {} + (Index)threadIdx.x;", kBlockThreads));

@@ -59,8 +59,8 @@ std::string_view type_name(DType dtype);
 /// Writes a piece from the top. Its code may use the prelude, `Index`, and `thread`, which counts across its blocks.
 class PieceBuilder {
  public:
-  /// No position or count goes beyond `largest`. Unless it is `specialised`, numbers are arguments, so that one kernel
-  /// serves all sizes.
+  /// No position or count goes beyond `largest`. Unless it is `specialised` and large, numbers are arguments, so that
+  /// one kernel serves all sizes.
   PieceBuilder(int64_t largest, bool specialised);
 
   /// An expression for a number, of type `Index`.

@@ -58,7 +58,7 @@ TEST_F(CudaKernels, TheBranchNotTakenLeavesNoTrace) {
       return ops::cond(x[2], [&] { return ops::matmul(x[0], x[0]); }, [&] { return ops::matmul(x[0] * 2, x[0]); });
     };
     const auto checked = [&] {
-      prim::check(x[1] == Tensor(false), x[1], "this branch is not taken for {}");
+      prim::check(ops::logical_not(x[1]), x[1], "this branch is not taken for {}");
       return ops::matmul(x[0] + 1, x[0]);
     };
     return Tensors{ops::cond(x[1], inner, checked).leaf()};

@@ -16,10 +16,10 @@ class CudaSteps : public CudaTest {
  protected:
   /// Fits for three epochs, and counts the calls of the last.
   template <class... Data>
-  static void fit_and_count(Sequential& model, FitOptions options, const Data&... data) {
+  void fit_and_count(FitOptions options, const Data&... data) {
     options.epochs = 3;
     options.callbacks = {callbacks::LambdaCallback({.on_epoch_begin = [](int64_t) { controls().reset_counts(); }})};
-    model.fit(data..., options);
+    model_->fit(data..., options);
   }
 
   static void expect_only_graph_launches(int64_t steps) {
@@ -30,25 +30,26 @@ class CudaSteps : public CudaTest {
     }
   }
 
+  const Ref<Sequential> model_ = classifier();
   const Tensor x_ = random_tensor({203, 12}, 1);
   const Tensor y_ = labels(203);
 };
 
 TEST_F(CudaSteps, AWarmStepIsOneGraphLaunch) {
   for (const bool shuffle : {true, false}) {
-    fit_and_count(*classifier(), {.batch_size = 8, .shuffle = shuffle}, x_, y_);
+    fit_and_count({.batch_size = 8, .shuffle = shuffle}, x_, y_);
     expect_only_graph_launches(26);
   }
 }
 
 TEST_F(CudaSteps, ADatasetsStepsAreOneGraphLaunchEach) {
-  fit_and_count(*classifier(), {}, data::Dataset::from_tensors(x_, y_).batch(8));
+  fit_and_count({}, data::Dataset::from_tensors(x_, y_).batch(8));
   expect_only_graph_launches(26);
 }
 
 TEST_F(CudaSteps, GraphModeLaunchesKernelsInOrder) {
   const ScopedSetting setting({"cuda", Mode::Graph});
-  fit_and_count(*classifier(), {.batch_size = 8}, x_, y_);
+  fit_and_count({.batch_size = 8}, x_, y_);
   EXPECT_EQ(count("cuGraphLaunch"), 0);
   EXPECT_EQ(count("cublasLtMatmul"), 5 * 26);
   EXPECT_EQ(count("cuMemAlloc"), 0);
@@ -84,7 +85,7 @@ TEST_F(CudaSteps, ABadLabelHoldsBackTheStepsThatWereQueuedAfterIt) {
   expect_as_on_cpu([&](Sequential& model) {
     EXPECT_TRUE(throws_with([&] { model.fit(x_, bad, {.batch_size = 4, .shuffle = false}); }, {"9"}));
     EXPECT_TRUE(throws_with([&] { model.fit(data::Dataset::from_tensors(x_, bad).batch(4)); }, {"9"}));
-    EXPECT_EQ(model.optimizer()->iterations().value().item(), 50);
+    EXPECT_EQ(model.optimizer()->iterations().item(), 50);
     model.fit(x_, y_, {.batch_size = 4, .shuffle = false});
   });
 }
@@ -114,8 +115,7 @@ TEST_F(CudaSteps, ShuffledDataGivesTheSameWhereverItLies) {
 }
 
 TEST_F(CudaSteps, ThreadsPredictAtOnce) {
-  const Ref<Sequential> model = classifier();
-  const auto predict = [&] { return model->predict(x_, {.batch_size = 16, .verbose = 0}).leaf(); };
+  const auto predict = [&] { return model_->predict(x_, {.batch_size = 16, .verbose = 0}).leaf(); };
   const Tensor expected = predict();
   Tensors results(4);
   {
