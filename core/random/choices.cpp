@@ -16,7 +16,7 @@ Tensor categorical(const Tensor& logits, int64_t num_samples, DType dtype, const
     if (num_samples < 0) fail("num_samples can't be negative, got {}", num_samples);
     if (!is_integer(dtype)) fail("dtype must be an integer type, got {}", dtype);
     literal_as(logits.dim(1) - 1, dtype);  // Throws if the type can't hold it.
-    const Tensor scores = ops::expand_dims(ops::to_float(logits), 1);
+    const Tensor scores = ops::expand_dims(ops::cast(logits, arithmetic_type(ops::float_type({logits}))), 1);
     // Above 0, so that the noise is finite and a class of probability 0 can't win.
     const Tensor u = ops::maximum(Draw(scores.shape().with(1, num_samples), seed).unit(scores.dtype()), 0x1p-64);
     return ops::cast(ops::argmax(scores - ops::log(-ops::log(u)), -1), dtype);

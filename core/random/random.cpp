@@ -14,10 +14,11 @@ Tensor located(std::string_view op, const Shape& shape, const Tensor& mean, cons
                const Seed& seed, Tensor (*standard)(Draw&, DType)) {
   require_order(op, 0, stddev, stddev, "stddev can't be negative, got {}");
   return ops::named(op, [&] {
-    const Tensor centre = parameter("mean", mean, shape, dtype);
-    const Tensor spread = parameter("stddev", stddev, shape, dtype);
+    const DType wide = arithmetic_type(dtype);
+    const Tensor centre = parameter("mean", mean, shape, wide);
+    const Tensor spread = parameter("stddev", stddev, shape, wide);
     Draw draw(shape, seed);
-    return standard(draw, dtype) * spread + centre;
+    return ops::cast(standard(draw, wide) * spread + centre, dtype);
   });
 }
 
@@ -47,10 +48,11 @@ Shape noise_for(const Shape& shape, const std::optional<Shape>& noise_shape) {
 Tensor uniform(const Shape& shape, const Tensor& minval, const Tensor& maxval, DType dtype, const Seed& seed) {
   require_order("uniform", minval, maxval, minval, "minval can't be above maxval, got {}");
   return ops::named("uniform", [&] {
-    const Tensor low = parameter("minval", minval, shape, dtype);
-    const Tensor high = parameter("maxval", maxval, shape, dtype);
-    const Tensor x = Draw(shape, seed).unit(dtype) * (high - low) + low;
-    return ops::where(x < high, x, low);  // Rounding can reach the end that is excluded.
+    const DType wide = arithmetic_type(dtype);
+    const Tensor low = parameter("minval", minval, shape, wide);
+    const Tensor high = parameter("maxval", maxval, shape, wide);
+    const Tensor x = ops::cast(Draw(shape, seed).unit(wide) * (high - low) + low, dtype);
+    return ops::where(x < high, x, ops::cast(low, dtype));  // Rounding can reach the end that is excluded.
   });
 }
 
@@ -81,7 +83,7 @@ Tensor bernoulli(const Shape& shape, const Tensor& probability, DType dtype, con
   require_order("bernoulli", 0, probability, probability, "a probability can't be below 0, got {}");
   require_order("bernoulli", probability, 1, probability, "a probability can't be above 1, got {}");
   return ops::named("bernoulli", [&] {
-    const Tensor p = parameter("probability", probability, shape, ops::float_type({probability}));
+    const Tensor p = parameter("probability", probability, shape, arithmetic_type(ops::float_type({probability})));
     return ops::cast(Draw(shape, seed).unit(p.dtype()) < p, dtype);
   });
 }
