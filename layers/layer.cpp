@@ -80,6 +80,7 @@ const Ref<Regularizer>& Layer::activity_regularizer() const { return state().act
 bool Layer::supports_masking() const { return state().supports_masking; }
 void Layer::set_supports_masking(bool supports) { state().supports_masking = supports; }
 void Layer::set_autocast(bool autocast) { state().autocast = autocast; }
+void Layer::set_full_precision() { state().full_precision = true; }
 void Layer::set_input_spec(InputSpec spec) { state().parts.input_spec = std::move(spec); }
 bool Layer::trainable() const { return state().trainable.get(); }
 

@@ -139,6 +139,8 @@ class Layer : public std::enable_shared_from_this<Layer> {
   void set_supports_masking(bool supports);
   /// Whether floating-point inputs are cast to the layer's dtype, as they are by default.
   void set_autocast(bool autocast);
+  /// Under a mixed policy, has the layer see its inputs and weights as float32, and rounds only its outputs.
+  void set_full_precision();
   void set_input_spec(InputSpec spec);
 
   /// Lets go of a sublayer.

@@ -242,9 +242,10 @@ TensorTree LayerRuntime::compute(const TensorTree& inputs, const CallOptions& gi
   CallOptions options = given;
   options.training = training_;
   TensorTree fitted = inputs;
+  const DType dtype = state_.full_precision ? state_.policy.variable_dtype() : state_.policy.compute_dtype();
   if (state_.autocast) {
-    fitted = cast_floats(inputs, state_.policy.compute_dtype());
-    options.tensors = cast_floats(given.tensors, state_.policy.compute_dtype());
+    fitted = cast_floats(inputs, dtype);
+    options.tensors = cast_floats(given.tensors, dtype);
   }
   const bool mask_given = any_leaf(options.mask, &Tensor::defined);
   if (mask_given) fitted = with_masks(fitted, options.mask, true);
@@ -254,17 +255,17 @@ TensorTree LayerRuntime::compute(const TensorTree& inputs, const CallOptions& gi
 
   TensorTree outputs;
   {
-    const DType compute_dtype = state_.policy.compute_dtype();
-    const AutocastScope autocast(is_half(compute_dtype) ? compute_dtype : DType::Float32);
+    const AutocastScope autocast(is_half(dtype) ? dtype : DType::Float32);
     outputs = layer_.call(fitted, options);
   }
+  if (dtype != state_.policy.compute_dtype()) outputs = cast_floats(outputs, state_.policy.compute_dtype());
 
   if (state_.activity_regularizer) {
     outputs.for_each([&](const Tensor& output) {
       if (!output.defined()) return;
       // The penalty is by sample, so that its strength does not depend on the batch size.
       const int64_t samples = output.rank() == 0 ? 1 : std::max<int64_t>(output.dim(0), 1);
-      layer_.add_loss(state_.activity_regularizer(output) / static_cast<double>(samples));
+      layer_.add_loss(state_.activity_regularizer(ops::cast(output, arithmetic_type(output.dtype()))) / static_cast<double>(samples));
     });
   }
   return with_output_masks(std::move(outputs), fitted, mask);

@@ -31,6 +31,7 @@ struct Layer::State {
   Ref<Regularizer> activity_regularizer;
   bool supports_masking = false;
   bool autocast = true;
+  bool full_precision = false;
 
   Parts parts;
   std::atomic<bool> built = false;

@@ -50,8 +50,8 @@ TensorTree Softmax::call(const TensorTree& inputs, const CallOptions& options) {
   }
   if (keep.dtype() != DType::Bool) keep = keep > 0.5;
   // Finite, so that a row that is wholly masked gives no NaN.
-  constexpr double kMaskedLogit = -1e9;
-  return ops::where(keep, ops::softmax(ops::where(keep, x, kMaskedLogit), options_.axis), 0.0);
+  const double hidden = x.dtype() == DType::Float16 ? -6e4 : -1e9;
+  return ops::where(keep, ops::softmax(ops::where(keep, x, hidden), options_.axis), 0.0);
 }
 
 }  // namespace cornu::layers

@@ -118,12 +118,12 @@ Attended attend(const Tensor& query, const Tensor& key, const Tensor& value, con
   }
 
   // Finite, so that a row with nothing to see has no NaN in its value or its gradient.
-  constexpr double kHidden = -1e30;
+  const double hidden = q.dtype() == DType::Float16 ? -6e4 : -1e30;
   const Tensor mask = combined_mask(options.visibility, queries, keys, heads);
   const auto for_each_head = [&](const Tensor& x) { return ops::repeat(x, heads / x.dim(2), 2); };
   const Tensor logits = ops::einsum("bthd,bshd->bhts", q / std::sqrt(static_cast<double>(q.dim(3))), for_each_head(k));
   const Tensor scores =
-      mask.defined() ? ops::where(mask, ops::softmax(ops::where(mask, logits, kHidden)), 0) : ops::softmax(logits);
+      mask.defined() ? ops::where(mask, ops::softmax(ops::where(mask, logits, hidden)), 0) : ops::softmax(logits);
   const Tensor kept =
       options.dropout > 0 ? random::dropout(scores, options.dropout, std::nullopt, options.seed) : scores;
   return {queries.unfold(ops::einsum("bhts,bshd->bthd", kept, for_each_head(v))),

@@ -90,8 +90,8 @@ TensorTree ScoredAttention::call(const TensorTree& inputs, const CallOptions& op
     visible = visible.defined() ? visible & earlier : earlier;
   }
   // Finite, so that a query with nothing to see gives no NaN.
-  constexpr double kPenalty = 1e9;
-  if (visible.defined()) logits = ops::where(visible, logits, logits - kPenalty);
+  const double penalty = logits.dtype() == DType::Float16 ? 3e4 : 1e9;
+  if (visible.defined()) logits = ops::where(visible, logits, logits - penalty);
 
   Tensor weights = ops::softmax(logits);
   if (options.training && generator_) weights = random::dropout(weights, dropout_, std::nullopt, *generator_);

@@ -90,6 +90,18 @@ void expect_modes_agree(const LayerCase& test, const std::string& backend) {
   }
 }
 
+/// A saved layer with every dtype policy in it replaced.
+Config under_policy(const Config& config, const DTypePolicy& policy) {
+  if (!config.is_list() && !config.is_dict()) return config;
+  if (config == write_config(DTypePolicy(DType::Float32))) return write_config(policy);
+  Config changed = config.is_list() ? Config::list() : Config::dict();
+  for (size_t i = 0; i < config.items().size(); ++i) {
+    Config item = under_policy(config.items()[i], policy);
+    config.is_list() ? changed.push_back(std::move(item)) : changed.set(config.keys()[i], std::move(item));
+  }
+  return changed;
+}
+
 }  // namespace
 
 std::ostream& operator<<(std::ostream& stream, const LayerCase& layer_case) { return stream << layer_case.name; }
@@ -192,6 +204,32 @@ TEST_P(LayerCheck, SurvivesItsConfig) {
   surplus.set("colour", 1);
   object.set("config", surplus);
   EXPECT_TRUE(throws_with([&] { read_config<Ref<Layer>>(object); }, {object["class_name"].as_string(), "colour"}));
+}
+
+TEST_P(LayerCheck, TakesMixedPolicies) {
+  const LayerCase& test = GetParam();
+  const CapturedLog log;
+  const Setting setting{"reference", Mode::Graph};
+  const ScopedSetting scope(setting);
+  const Ref<Layer> source = built_layer(test);
+  const auto under = [&](const DTypePolicy& policy) {
+    return twin_of(source, read_config<Ref<Layer>>(under_policy(write_config(source), policy)), test);
+  };
+  const Tensors expected = under(DType::Float32)(test.inputs, test.options).flatten();
+  // Some dozens of roundings, of 2^-9 and of 2^-12.
+  for (const auto& [policy, tolerance] : {std::pair<DTypePolicy, double>{"mixed_bfloat16", 8e-2}, {"mixed_float16", 1e-2}}) {
+    SCOPED_TRACE(policy.name());
+    const Ref<Layer> layer = under(policy);
+    const Tensors outputs = layer(test.inputs, test.options).flatten();
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      EXPECT_EQ(outputs[i].dtype(), is_floating(expected[i].dtype()) ? policy.compute_dtype() : expected[i].dtype());
+      EXPECT_TRUE(all_close(outputs[i], expected[i], tolerance)) << "output " << i;
+    }
+    for (const Variable& weight : layer->trainable_weights()) EXPECT_EQ(weight.dtype(), DType::Float32);
+    for (const Tensor& result : everything_from(layer, test, setting)) {
+      EXPECT_FALSE(ops::any(ops::isnan(result)).item<bool>()) << result;
+    }
+  }
 }
 
 TEST_P(LayerCheck, ModesAgreeOnTheReference) {

@@ -223,13 +223,17 @@ void predict(const Request& request) {
       open_samples(request.samples, request, *model, remembered_schema(*model, request), Targets::Unused);
   const auto verbose = static_cast<int>(request.verbose);
   RunProfile profile(request);
-  const Tensors outputs =
+  Tensors outputs =
       (samples.streamed ? model->predict(in_batches(samples.rows(), request.batch_size), {.verbose = verbose})
                         : model->predict(samples.load().x, {.batch_size = request.batch_size, .verbose = verbose}))
           .flatten();
   profile.stop();
   if (outputs.size() != names.size()) {
     fail("{}: the model gave {} outputs, but has names for {}", request.model, outputs.size(), names.size());
+  }
+  // NumPy has no bfloat16, and a table has no types.
+  for (Tensor& output : outputs) {
+    if (is_half(output.dtype())) output = Tensor(output.to_vector<float>(), output.shape());
   }
 
   write_destinations(request, predict_report(samples.rows().size().value_or(0)), [&] {
