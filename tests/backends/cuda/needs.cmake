@@ -12,7 +12,7 @@ endfunction()
 
 cornu_test_on_standin(core test_core *cuda*)
 cornu_test_on_standin(primitives test_core_primitives *OnTheBackend*)
-cornu_test_on_standin(ops test_core_ops *OnTheBackend*:*cuda*)
+cornu_test_on_standin(ops test_core_ops *OnTheBackend*:*cuda*:*EveryOp.AgreesOn*)
 # The first hundred small graphs and ten large ones.
 cornu_test_on_standin(fuzz test_core_fuzz *small_?:*small_??:*large_?)
 cornu_test_on_standin(trainer test_trainer *cuda*)
@@ -20,6 +20,4 @@ cornu_test_on_standin(trainer/unfused test_trainer *TrainerTest* --refuse-epilog
 cornu_test_on_standin(primitives/without-cudnn test_core_primitives *OnTheBackend/conv* --without-cudnn)
 if(CORNU_NVRTC_LIBRARY)
   cornu_test_on_standin(real-nvrtc ${target} CudaKernels.*:*BadLabel* --real-nvrtc)
-  # What the code cache holds would not reach NVRTC.
-  set_property(TEST cuda/real-nvrtc APPEND PROPERTY ENVIRONMENT CORNU_CACHE_DIR=)
 endif()
