@@ -65,7 +65,7 @@ fi
 deadline=$seconds
 $benchmarks && deadline=$((seconds * 3 / 4))
 for program in "$bundle"/bin/test_*; do
-  filter='*cuda*:*OnTheBackend*:*EveryOp.AgreesOn*'
+  filter='*cuda*:*OnTheBackend*'
   [[ $program == */test_backends_cuda || $program == */test_core_fuzz ]] && filter='*'
   (($(jobs -rp | wc -l) < $(nproc))) || wait -n
   step "${program##*/}" "$deadline" "$program" --gtest_brief=1 --gtest_filter="$filter" &

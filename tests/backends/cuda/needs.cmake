@@ -12,7 +12,7 @@ endfunction()
 
 cornu_test_on_standin(core test_core *cuda*)
 cornu_test_on_standin(primitives test_core_primitives *OnTheBackend*)
-cornu_test_on_standin(ops test_core_ops *OnTheBackend*:*cuda*:*EveryOp.AgreesOn*)
+cornu_test_on_standin(ops test_core_ops *OnTheBackend*:*cuda*-*LongOps*)
 # The first hundred small graphs and ten large ones.
 cornu_test_on_standin(fuzz test_core_fuzz *small_?:*small_??:*large_?)
 cornu_test_on_standin(trainer test_trainer *cuda*)

@@ -48,7 +48,7 @@ TEST_P(EveryOp, GivesWhatKerasGives) {
   }
 }
 
-TEST_P(EveryOp, AgreesOn_cpu) { EXPECT_TRUE(agrees_with_reference(function_, keras_.inputs)); }
+TEST_P(EveryOp, AgreesOnTheBackend) { EXPECT_TRUE(agrees_with_reference(function_, keras_.inputs)); }
 
 TEST_P(EveryOp, HasTwoDerivativesThatMatchDifferences) {
   if (GetParam().smooth) {
@@ -67,7 +67,7 @@ bool is_stricter_than_keras(std::string_view message) {
       [&](const char* part) { return message.find(part) != std::string_view::npos; });
 }
 
-TEST_P(EveryOp, TakesEmptyShapesAsKerasDoesOn_cpu) {
+TEST_P(EveryOp, TakesEmptyShapesAsKerasDoesOnTheBackend) {
   for (EmptiedCall& empty : keras_.emptied) {
     SCOPED_TRACE(strformat("with the axes of size {} empty: {}", empty.size, specs_of(empty.inputs)));
     try {
