@@ -8,7 +8,8 @@ build_packages=(g++ cmake ninja-build ccache pkg-config libdnnl-dev llvm-19-dev 
   libhdf5-dev libzip-dev libutf8proc-dev nlohmann-json3-dev libcli11-dev)
 data_packages=(dataset-fashion-mnist)
 test_packages=(libgtest-dev libgmock-dev)
-lint_packages=(git clang-format-19 clang-tidy-19 libomp-19-dev shellcheck python3-venv)
+# From version 22 clang-tidy skips other libraries' headers, which makes it several times as fast.
+lint_packages=(git clang-format-19 clang-tidy-22 shellcheck python3-venv)
 
 is_debian_12() {
   [[ -r /etc/os-release ]] && grep -qx 'ID=debian' /etc/os-release && grep -qx 'VERSION_ID="12"' /etc/os-release
