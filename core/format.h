@@ -21,7 +21,7 @@ decltype(auto) printable(const T& value) {
   if constexpr (!std::is_arithmetic_v<T> && requires { to_string(value); }) {
     return to_string(value);
   } else {
-    return (value);
+    return value;
   }
 }
 

@@ -27,7 +27,7 @@ using JitParameter = std::conditional_t<std::is_same_v<T, TensorTree> || std::is
 
 template <class T>
 TensorTree to_tree(const T& value) {
-  if constexpr (requires { std::tuple_size<T>::value; }) {
+  if constexpr (requires { typename std::tuple_size<T>::type; }) {
     return std::apply([](const auto&... parts) { return TensorTree::list({to_tree(parts)...}); }, value);
   } else {
     return TensorTree(JitParameter<T>(value));
@@ -36,7 +36,7 @@ TensorTree to_tree(const T& value) {
 
 template <class T>
 T from_tree(const TensorTree& tree) {
-  if constexpr (requires { std::tuple_size<T>::value; }) {
+  if constexpr (requires { typename std::tuple_size<T>::type; }) {
     return [&]<size_t... I>(std::index_sequence<I...>) {
       return T{from_tree<std::tuple_element_t<I, T>>(tree[I])...};
     }(std::make_index_sequence<std::tuple_size_v<T>>());

@@ -45,7 +45,7 @@ const ClassInfo& find_in_family(std::string_view family, std::string_view wanted
                                 FunctionRef<bool(const ClassInfo&)> matches,
                                 FunctionRef<std::string(const ClassInfo&)> shown) {
   ClassTable& table = class_table();
-  const std::lock_guard lock(table.mutex);
+  const std::scoped_lock lock(table.mutex);
   for (const ClassInfo& info : table.classes) {
     if (info.family == family && matches(info)) return info;
   }
@@ -78,7 +78,7 @@ std::string optional_text(const Config& object, std::string_view key) {
 
 const ClassInfo* find_class(const std::type_info& type) {
   ClassTable& table = class_table();
-  const std::lock_guard lock(table.mutex);
+  const std::scoped_lock lock(table.mutex);
   const auto found = table.by_type.find(type);
   return found == table.by_type.end() ? nullptr : found->second;
 }
@@ -132,14 +132,14 @@ std::string snake_name_of(const std::type_info& type) {
 
 std::string unique_name(std::string_view prefix) {
   ClassTable& table = class_table();
-  const std::lock_guard lock(table.mutex);
+  const std::scoped_lock lock(table.mutex);
   const int64_t count = table.name_counts[std::string(prefix)]++;
   return count == 0 ? std::string(prefix) : strformat("{}_{}", prefix, count);
 }
 
 void reset_unique_names() {
   ClassTable& table = class_table();
-  const std::lock_guard lock(table.mutex);
+  const std::scoped_lock lock(table.mutex);
   table.name_counts.clear();
 }
 
@@ -161,7 +161,7 @@ void add_class(ClassInfo info) {
   if (info.module.starts_with("keras.src.")) info.registered_name = info.class_name;
 
   ClassTable& table = class_table();
-  const std::lock_guard lock(table.mutex);
+  const std::scoped_lock lock(table.mutex);
   for (const ClassInfo& other : table.classes) {
     const bool same_type = *other.type == *info.type;
     const bool same_name = other.family == info.family && saved_name(other) == saved_name(info);

@@ -63,7 +63,7 @@ ActivationTable& activation_table() {
 
 ActivationFunction::ActivationFunction(std::string_view name) : name_(canonical_activation(name)) {
   ActivationTable& table = activation_table();
-  const std::lock_guard lock(table.mutex);
+  const std::scoped_lock lock(table.mutex);
   const auto found = table.entries.find(name_);
   if (found == table.entries.end()) {
     std::vector<std::string_view> known;
@@ -91,7 +91,7 @@ std::string ActivationFunction::name_of(const Function& function) {
   const auto* plain = function.target<PlainActivation>();
   if (plain == nullptr) return function ? "" : "linear";
   ActivationTable& table = activation_table();
-  const std::lock_guard lock(table.mutex);
+  const std::scoped_lock lock(table.mutex);
   for (const auto& [name, entry] : table.entries) {
     const auto* other = entry.function.target<PlainActivation>();
     if (other != nullptr && *other == *plain) return name;
@@ -102,7 +102,7 @@ std::string ActivationFunction::name_of(const Function& function) {
 void register_activation(std::string name, ActivationFunction::Function function) {
   if (name.empty() || !function) fail("register_activation needs a name and a function");
   ActivationTable& table = activation_table();
-  const std::lock_guard lock(table.mutex);
+  const std::scoped_lock lock(table.mutex);
   const auto found = table.entries.find(name);
   if (found != table.entries.end() && found->second.builtin) fail(R"(the activation "{}" is built in)", name);
   table.entries[std::move(name)] = {std::move(function), false};
@@ -115,7 +115,7 @@ Config ConfigTraits<ActivationFunction>::write(const ActivationFunction& activat
     fail<StateError>("an activation can't be saved without a name: call register_activation, and give it by that name");
   }
   ActivationTable& table = activation_table();
-  const std::lock_guard lock(table.mutex);
+  const std::scoped_lock lock(table.mutex);
   if (table.entries.at(name).builtin) return name;
   return Config::dict(
       {{"module", "builtins"}, {"class_name", "function"}, {"config", name}, {"registered_name", "function"}});

@@ -136,7 +136,7 @@ class LayerRuntime::Journal {
     return count;
   }
 
-  std::lock_guard<std::recursive_mutex> lock_;
+  std::scoped_lock<std::recursive_mutex> lock_;
   size_t start_;
   bool committed_ = false;
 };
@@ -209,7 +209,7 @@ void LayerRuntime::check_arguments(const CallOptions& options) const {
 void LayerRuntime::check_held() const {
   if (outer_ == nullptr || outer_->building_ || outer_->state_.parts.child_set.contains(&layer_)) return;
   if (layer_.weights().empty()) return;
-  const std::lock_guard lock(build_mutex());
+  const std::scoped_lock lock(build_mutex());
   const std::vector<const Layer*> held = outer_->layer_.flatten_layers();
   if (std::ranges::find(held, &layer_) != held.end()) return;
   fail<StateError>(
@@ -265,7 +265,8 @@ TensorTree LayerRuntime::compute(const TensorTree& inputs, const CallOptions& gi
       if (!output.defined()) return;
       // The penalty is by sample, so that its strength does not depend on the batch size.
       const int64_t samples = output.rank() == 0 ? 1 : std::max<int64_t>(output.dim(0), 1);
-      layer_.add_loss(state_.activity_regularizer(ops::cast(output, arithmetic_type(output.dtype()))) / static_cast<double>(samples));
+      layer_.add_loss(state_.activity_regularizer(ops::cast(output, arithmetic_type(output.dtype()))) /
+                      static_cast<double>(samples));
     });
   }
   return with_output_masks(std::move(outputs), fitted, mask);

@@ -52,7 +52,8 @@ TEST_P(Halves, EveryValueRoundsToTheNearestAndTiesToEven) {
         computed(Tensor(given, {std::ssize(given)}), [&](const Tensor& x) { return ops::cast(x, format.dtype); });
     EXPECT_EQ(halves.buffer().size(), 2 * given.size());
     EXPECT_TRUE(has_values(halves, expected, 0));
-    EXPECT_TRUE(has_values(computed(halves, [](const Tensor& x) { return ops::cast(x, DType::Float32); }), expected, 0));
+    EXPECT_TRUE(
+        has_values(computed(halves, [](const Tensor& x) { return ops::cast(x, DType::Float32); }), expected, 0));
   }
 }
 

@@ -217,7 +217,8 @@ TEST_P(LayerCheck, TakesMixedPolicies) {
   };
   const Tensors expected = under(DType::Float32)(test.inputs, test.options).flatten();
   // Some dozens of roundings, of 2^-9 and of 2^-12.
-  for (const auto& [policy, tolerance] : {std::pair<DTypePolicy, double>{"mixed_bfloat16", 8e-2}, {"mixed_float16", 1e-2}}) {
+  for (const auto& [policy, tolerance] :
+       {std::pair<DTypePolicy, double>{"mixed_bfloat16", 8e-2}, {"mixed_float16", 1e-2}}) {
     SCOPED_TRACE(policy.name());
     const Ref<Layer> layer = under(policy);
     const Tensors outputs = layer(test.inputs, test.options).flatten();

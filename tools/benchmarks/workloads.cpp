@@ -95,9 +95,9 @@ constexpr double flops(int64_t first_layer, int64_t other_layers) {
 
 // Each term is positions times filters times the inputs of a filter.
 constexpr int kResnetBlocks =
-    (1024 * 16 * 2 * 9 * 16) + (256 * 32 * (9 * 16 + 9 * 32 + 16)) + (64 * 64 * (9 * 32 + 9 * 64 + 32));
+    (1024 * 16 * 2 * 9 * 16) + (256 * 32 * ((9 * 16) + (9 * 32) + 16)) + (64 * 64 * ((9 * 32) + (9 * 64) + 32));
 // Each token of each block has four projections, scores and their use, and two dense layers.
-constexpr int kTransformerBlocks = 2 * 128 * (4 * 128 * 128 + 2 * 128 * 128 + 2 * 128 * 512);
+constexpr int kTransformerBlocks = 2 * 128 * ((4 * 128 * 128) + (2 * 128 * 128) + (2 * 128 * 512));
 constexpr int kWideInput = 8192 * 64;
 constexpr int kMlpInput = 784 * 256;
 constexpr int kConvnetInput = 26 * 26 * 32 * 9;

@@ -5,7 +5,7 @@
 
 namespace cornu::cpu::CORNU_INSTRUCTION_SET {
 
-#if defined(__AVX512F__)
+#ifdef __AVX512F__
 inline constexpr int64_t kVectorBytes = 64;
 inline constexpr int kVectorRegisters = 32;
 #elif defined(__AVX2__)

@@ -278,7 +278,7 @@ class Multiplier {
       const int64_t vectors = (width + kLanes<T> - 1) / kLanes<T>;
       piece.c = c + column;
       if (far_rows)
-        fetch_next_rows(piece, rows, column / kPanel * share, lesser(piece.k, (column / kPanel + 1) * share));
+        fetch_next_rows(piece, rows, column / kPanel * share, lesser(piece.k, ((column / kPanel) + 1) * share));
       if (width % kLanes<T> == 0) {
         multiply_sized(rows, vectors, piece);
         continue;

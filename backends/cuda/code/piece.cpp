@@ -34,9 +34,8 @@ bool Place::overlaps(const Place& other) const {
 bool Piece::is_independent_of(const Piece& other) const {
   const auto apart = [](const std::vector<Place>& written, const std::vector<Place>& used, bool both_write) {
     return std::ranges::none_of(written, [&](const Place& a) {
-      return std::ranges::any_of(used, [&](const Place& b) {
-        return a.overlaps(b) && (!both_write || a.pieced < 0 || a.pieced != b.pieced);
-      });
+      return std::ranges::any_of(
+          used, [&](const Place& b) { return a.overlaps(b) && (!both_write || a.pieced < 0 || a.pieced != b.pieced); });
     });
   };
   return apart(writes, other.writes, true) && apart(writes, other.reads, false) && apart(other.writes, reads, false);

@@ -28,18 +28,22 @@ class Context {
   /// Makes the context this thread's while it lives, and then gives back the one before.
   class Scope {
    public:
-    explicit Scope(const Context& context) { driver().push_context(context.context_); }
-    ~Scope() { leave(); }
+    explicit Scope(const Context& context) : owner_(context) { owner_.calls_.push_context(owner_.context_); }
+    ~Scope() { owner_.leave(); }
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
+
+   private:
+    const Context& owner_;
   };
 
   /// For destructors: waits for the streams and calls `release`. It does nothing if CUDA has already shut down.
   void clean_up(FunctionRef<void()> release) const;
 
  private:
-  static void leave();
+  void leave() const;
 
+  const Driver& calls_ = driver();
   int ordinal_;
   std::string name_;
   int capability_ = 0;

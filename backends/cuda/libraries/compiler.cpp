@@ -73,9 +73,10 @@ std::string Compiler::identity() const { return strformat("NVRTC {} {} {}", vers
 std::string Compiler::compile(const std::string& source) const {
   const Nvrtc& calls = nvrtc();
   struct Unit {
+    const Nvrtc& library;
     nvrtcProgram program = nullptr;
-    ~Unit() { nvrtc().destroy.attempt(&program); }
-  } unit;
+    ~Unit() { library.destroy.attempt(&program); }
+  } unit{calls};
   const auto fetch = [&](const auto& get_size, const auto& get_bytes) {
     size_t size = 0;
     get_size(unit.program, &size);

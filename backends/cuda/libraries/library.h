@@ -44,9 +44,7 @@ class Entry<Status (*)(Parameters...)> {
 };
 
 /// Declares a member for a function, in a class that has `find`. The type is the header's own.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `member` is a name.
-#define CORNU_ENTRY(member, name) \
-  Entry<decltype(&(name))> member { #name, find(#name) }
+#define CORNU_ENTRY(member, name) Entry<decltype(&(name))> member = {#name, find(#name)}  // NOLINT(*-macro-parentheses)
 
 /// Owns a library's handle. Failing to destroy one is ignored: it happens when the process is ending.
 template <class T>
