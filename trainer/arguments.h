@@ -22,6 +22,8 @@ struct CompileOptions {
   /// How many steps run between the callbacks' batch hooks.
   int64_t steps_per_execution = 1;
   std::optional<bool> jit_compile = std::nullopt;
+  /// Whether a model with the policy "mixed_float16" gets a LossScaleOptimizer around its optimizer.
+  bool auto_scale_loss = true;
 };
 
 /// Pairs of a class number and its weight: `{{0, 1.0}, {1, 5.0}}`. A class that is missing weighs 1.

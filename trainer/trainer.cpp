@@ -3,6 +3,7 @@
 #include <cornu/core/format.h>
 #include <cornu/core/log.h>
 #include <cornu/trainer/loop/feed.h>
+#include <cornu/trainer/optimizers/loss_scale_optimizer.h>
 #include <cornu/trainer/state.h>
 
 #include <algorithm>
@@ -111,7 +112,13 @@ Layer& Trainer::as_layer() { return const_cast<Layer&>(std::as_const(*this).as_l
 
 void Trainer::compile(const CompileOptions& options) {
   TrainerState& state = TrainerState::of(*this);
-  as_layer();
+  if (as_layer().compute_dtype() == DType::Float16 && options.auto_scale_loss && options.optimizer &&
+      dynamic_cast<const optimizers::LossScaleOptimizer*>(&*options.optimizer) == nullptr) {
+    CompileOptions scaled = options;
+    scaled.optimizer = optimizers::LossScaleOptimizer(options.optimizer, {.name = "loss_scale_optimizer"});
+    compile(scaled);
+    return;
+  }
   check_argument("compile", "steps_per_execution", options.steps_per_execution, rules::kPositive);
   auto fresh = std::make_unique<Compiled>(options);
   const bool both = options.run_eagerly.value_or(false) && options.jit_compile.value_or(false);

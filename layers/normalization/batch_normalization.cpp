@@ -57,6 +57,7 @@ BatchNormalization::BatchNormalization(const Options& options)
   }
   if (options.renorm) options_.renorm_clipping = limits;
   set_supports_masking(true);
+  set_full_precision();
   set_input_spec({.min_rank = 1});
 }
 
@@ -84,7 +85,7 @@ void BatchNormalization::build(const SpecTree& inputs) {
 }
 
 TensorTree BatchNormalization::call(const TensorTree& inputs, const CallOptions& options) {
-  const Tensor x = ops::cast(inputs, compute_dtype());
+  const Tensor x = ops::cast(inputs, dtype_policy().variable_dtype());
   const Tensor gamma = detail::value_if_any(gamma_);
   const Tensor beta = detail::value_if_any(beta_);
   if (!options.training || !trainable()) {

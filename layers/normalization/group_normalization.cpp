@@ -16,6 +16,7 @@ GroupNormalization::GroupNormalization(const Options& options)
     fail("GroupNormalization: groups must be positive or -1, got {}", options.groups);
   }
   set_supports_masking(true);
+  set_full_precision();
   set_input_spec({.min_rank = 2});
 }
 
@@ -36,7 +37,7 @@ void GroupNormalization::build(const SpecTree& inputs) {
 }
 
 TensorTree GroupNormalization::call(const TensorTree& inputs, const CallOptions& /*options*/) {
-  const Tensor x = ops::cast(inputs, compute_dtype());
+  const Tensor x = ops::cast(inputs, dtype_policy().variable_dtype());
   const int64_t axis = normalize_axis(options_.axis, x.rank());
   const int64_t channels = x.dim(axis);
   const Ints& dims = x.shape().dims();

@@ -16,6 +16,7 @@ LayerNormalization::LayerNormalization(const Options& options)
     : Layer(options), options_(checked("LayerNormalization", options)) {
   detail::require_axes("LayerNormalization", options.axis);
   set_supports_masking(true);
+  set_full_precision();
   set_input_spec({.min_rank = 1});
 }
 
@@ -39,7 +40,7 @@ void LayerNormalization::build(const SpecTree& inputs) {
 }
 
 TensorTree LayerNormalization::call(const TensorTree& inputs, const CallOptions& /*options*/) {
-  const Tensor x = ops::cast(inputs, compute_dtype());
+  const Tensor x = ops::cast(inputs, dtype_policy().variable_dtype());
   const Ints axes = options_.axis.sorted(x.rank());
   Ints sizes;
   Ints spread(static_cast<size_t>(x.rank()), 1);

@@ -49,6 +49,7 @@ void SpectralNormalization::build(const SpecTree& inputs) {
 
 // Miyato et al. (2018), algorithm 1.
 void SpectralNormalization::normalize_kernel() const {
+  const AutocastScope unrounded(DType::Float32);
   const Tensor kernel = ops::stop_gradient(kernel_);
   const Tensor matrix = ops::reshape(kernel, {-1, kernel.dim(-1)});
   const auto iterate = [&](const Tensor& u) {

@@ -21,6 +21,7 @@ Discretization::Discretization(const Options& options)
   }
   if (options.bin_boundaries) set_boundaries(*options.bin_boundaries);
   set_input_spec({});
+  set_full_precision();
 }
 
 Discretization Discretization::from_config(const Config& config) {

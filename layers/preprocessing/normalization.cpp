@@ -38,6 +38,7 @@ struct RunningMoments {
 
 Normalization::Normalization(const Options& options) : Adaptable(options), options_(checked("Normalization", options)) {
   options_.axis = options.axis.values();
+  set_full_precision();
   if (options.mean.has_value() != options.variance.has_value()) {
     fail("Normalization: mean and variance must be given together");
   }
@@ -57,7 +58,7 @@ Config Normalization::get_config() const { return write_options(options_, Layer:
 
 Tensor Normalization::statistic(const std::optional<Numbers>& given, const Variable& adapted) const {
   if (!built()) fail<StateError>("{} is not built yet, so it has no statistics", describe());
-  return given ? ops::broadcast_to(given->as(compute_dtype()), sizes_) : adapted.value();
+  return given ? ops::broadcast_to(given->as(dtype_policy().variable_dtype()), sizes_) : adapted.value();
 }
 
 Tensor Normalization::mean() const { return statistic(options_.mean, mean_); }
@@ -82,7 +83,7 @@ void Normalization::build(const SpecTree& inputs) {
 }
 
 TensorTree Normalization::call(const TensorTree& inputs, const CallOptions& /*options*/) {
-  const Tensor x = ops::cast(inputs, compute_dtype());
+  const Tensor x = ops::cast(inputs, dtype_policy().variable_dtype());
   const Ints spread = other_axes(options_.axis, x.rank());
   const Tensor centre = ops::expand_dims(mean(), spread);
   const Tensor deviation = ops::maximum(ops::sqrt(ops::expand_dims(variance(), spread)), 1e-7);

@@ -82,7 +82,7 @@ Config Trainer::get_compile_config() const {
 
 void Trainer::compile_from_config(const Config& config) {
   ConfigReader reader(config);
-  CompileOptions options;
+  CompileOptions options{.auto_scale_loss = false};  // The optimizer must be the one whose state was saved.
   reader.take_into("optimizer", options.optimizer);
   options.loss = PerOutput<Loss>(take_tree<Choice<Loss>>(reader, "loss"));
   options.loss_weights = take_tree<double>(reader, "loss_weights");
