@@ -30,7 +30,7 @@ class ActivationFunction {
   /// `.activation = layers::LeakyReLU({.negative_slope = 0.1})`.
   template <LayerOrRef L>
   ActivationFunction(L layer) {
-    adopt(std::move(layer));
+    adopt(Ref<Layer>(std::move(layer)));
   }
 
   Tensor operator()(const Tensor& x) const { return function_ ? function_(x) : x; }

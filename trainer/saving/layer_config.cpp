@@ -177,7 +177,7 @@ void build_from_config(Layer& layer, const Config& config) {
   }
   if (input == nullptr || input->is_null()) return;
   layer.build_for(read_shapes(*input, layer.compute_dtype()),
-                  arguments.empty() ? SpecTree() : SpecTree::dict(std::move(arguments)));
+                  arguments.empty() ? SpecTree() : SpecTree::dict(arguments));
 }
 
 }  // namespace cornu::saving

@@ -10,6 +10,7 @@
 
 namespace cornu::saving::hdf5 {
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): the type of a member of a class that a header declares.
 class InputMedium final : public Medium {
  public:
   explicit InputMedium(io::InputFile input) : input_(std::move(input)) {}
