@@ -103,6 +103,7 @@ ScanResult scan_traced(ScanBody body, const TensorTree& init, const TensorTree& 
   const ir::Values ys = region.values_of(step.ys.flatten());
   auto graph = std::make_shared<ir::Graph>(region.finish());
 
+  const AutocastScope as_stored(DType::Float32);  // The body rounds what it reads itself.
   // A variable that the body writes is one more carry.
   Bindings bindings;
   bindings.add(init, carry);
@@ -173,6 +174,7 @@ TensorTree cond_traced(const Tensor& predicate, std::array<TracedBranch, 2> bran
     branches[side].parameters.push_back(parameter);
     branches[1 - side].parameters.push_back(branches[1 - side].graph->add_parameter(operand.spec()));
   };
+  const AutocastScope as_stored(DType::Float32);  // The branches round what they read themselves.
   Variables written;
   for (size_t side = 0; side < 2; ++side) {
     TracedBranch& other = branches[1 - side];

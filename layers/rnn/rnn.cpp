@@ -207,6 +207,7 @@ TensorTree RNN::call(const TensorTree& inputs, const CallOptions& options) {
   }
 
   const Tensors first = first_states(options.tensor("initial_state"), x.dim(0));
+  const AutocastScope autocast(cell_->compute_dtype());
   const RNNCell::Step step = cell_->begin_sequence(detail::without_steps(x.shape()), options.training);
   auto [output, states] = recur(*cell_, step, first, xs, options_);
   for (size_t i = 0; i < states_.size(); ++i) states_[i].assign(states[i]);

@@ -1,6 +1,8 @@
+#include <cornu/core/jit.h>
 #include <cornu/core/ops/ops.h>
 #include <cornu/layers/core/dense.h>
 #include <cornu/layers/normalization/batch_normalization.h>
+#include <cornu/layers/rnn/simple_rnn.h>
 #include <cornu/trainer/models/sequential.h>
 #include <cornu/trainer/optimizers/loss_scale_optimizer.h>
 #include <cornu/trainer/optimizers/sgd.h>
@@ -53,6 +55,18 @@ TEST_P(MixedPrecision, ThePolicyAndTheScaleAreSaved) {
   const Ref<Model> loaded = load_model(folder.file("mixed.keras"));
   EXPECT_EQ(loaded->predict_on_batch(one_).leaf().dtype(), DType::Float16);
   EXPECT_NE(dynamic_cast<const optimizers::LossScaleOptimizer*>(&*loaded->optimizer()), nullptr);
+}
+
+TEST_P(MixedPrecision, ABranchAndACellReadWeightsByTheirOwnPolicy) {
+  const Variable weight(Tensor(257.0F), {.autocast = true});
+  const auto read = jit([&](const Tensor& taken) {
+    const AutocastScope autocast(DType::BFloat16);
+    return ops::cond(taken, [&] { return weight.value(); }, [&] { return weight * 2; }).leaf();
+  });
+  EXPECT_TRUE(same_bits(read(Tensor(true)), Tensor::scalar(256, DType::BFloat16)));
+
+  layers::RNN layer(layers::SimpleRNNCell(2, {.dtype = "mixed_bfloat16"}));
+  EXPECT_EQ(layer(ops::ones({1, 3, 2})).leaf().dtype(), DType::Float32);
 }
 
 TEST_P(MixedPrecision, BatchStatisticsDoNotOverflow) {
