@@ -77,7 +77,7 @@ TEST_P(Halves, GradientsPassThroughLoopsAndBranches) {
       const auto multiply = [](const TensorTree& carry, const TensorTree& row) {
         return ops::ScanResult{carry.leaf() * row.leaf(), {}};
       };
-      const Tensor all = ops::scan(multiply, Tensor::scalar(1, x.dtype()), x).carry;
+      Tensor all = ops::scan(multiply, Tensor::scalar(1, x.dtype()), x).carry;
       return ops::cond(all > 0, [&] { return all * 2; }, [&] { return all; }).leaf();
     };
     return value_and_grad(product, Tensors{x}).gradients[0];

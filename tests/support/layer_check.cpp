@@ -163,7 +163,7 @@ TEST_P(LayerCheck, GradientsMatchDifferences) {
     for (size_t i = 0; i < values.size(); ++i) masked.push_back(values[i].with_mask(inputs[i].mask()));
     return layer(test.inputs.unflatten(masked), test.options).flatten();
   };
-  if (std::any_of(inputs.begin(), inputs.end(), [](const Tensor& x) { return is_floating(x.dtype()); })) {
+  if (std::ranges::any_of(inputs, [](const Tensor& x) { return is_floating(x.dtype()); })) {
     EXPECT_TRUE(matches_differences(of_inputs, inputs, {.order = 1}));
   }
 

@@ -90,7 +90,8 @@ class Numerics : public SettingTest {
 
 TEST_P(Numerics, Float32FunctionsAreAccurateOverTheirWholeRange) {
   std::vector<float> xs;
-  for (uint64_t bits = 0; bits < (1ULL << 32U); bits += 65521) xs.push_back(std::bit_cast<float>(uint32_t(bits)));
+  for (uint64_t bits = 0; bits < (1ULL << 32U); bits += 65521)
+    xs.push_back(std::bit_cast<float>(static_cast<uint32_t>(bits)));
   for (int i = -20000; i < 20000; ++i) xs.push_back(static_cast<float>(i) / 191);
   // The cpu backend treats subnormal numbers as zero, as operands and as results.
   std::erase_if(xs, [](float x) { return std::fpclassify(x) == FP_SUBNORMAL; });

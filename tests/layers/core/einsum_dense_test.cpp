@@ -38,7 +38,7 @@ INSTANTIATE_TEST_SUITE_P(EinsumDense, LayerCheck, ::testing::ValuesIn(einsum_den
 TEST(EinsumDense, ScalesItsKernelByTheAxesThatTheEquationSums) {
   EinsumDense layer("ab,bcd->acd", {10, 20});
   layer.build_for({kUnknown, 100});
-  const double limit = std::sqrt(6.0 / (100 + 10 * 20));
+  const double limit = std::sqrt(6.0 / (100 + (10 * 20)));
   const float largest = std::ranges::max(layer.kernel().value().to_vector());
   EXPECT_LE(largest, limit);
   EXPECT_GT(largest, 0.99 * limit);

@@ -50,7 +50,7 @@ class Command : public ::testing::Test {
 
   Outcome run(const std::string& arguments, const std::string& before = "") const {
     const std::string line = shell_line(arguments, before) + " 2>'" + streams_.file("err") + "'";
-    const int status = std::system(line.c_str());
+    const int status = std::system(line.c_str());  // NOLINT(bugprone-command-processor): the line needs a shell.
     return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, file_content(streams_.file("out")),
             file_content(streams_.file("err"))};
   }
