@@ -147,7 +147,7 @@ namespace detail {
 
 bool has_builtin(std::string_view family, std::string_view class_name) {
   ClassTable& table = class_table();
-  const std::lock_guard lock(table.mutex);
+  const std::scoped_lock lock(table.mutex);
   return std::ranges::any_of(table.classes, [&](const ClassInfo& info) {
     return info.family == family && info.class_name == class_name && !info.module.empty();
   });
