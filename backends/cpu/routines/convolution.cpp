@@ -54,11 +54,14 @@ class ConvolutionRoutine final : public Routine {
 
 bool claims_convolution(const ir::Graph& graph, const ir::Node& node) {
   if (node.op() != Op::Conv && node.op() != Op::ConvInputGrad && node.op() != Op::ConvKernelGrad) return false;
-  return find_convolution(node, graph.spec(node.inputs[0]), graph.spec(node.inputs[1]), graph.spec(node.outputs[0])) !=
-         nullptr;
+  const TensorSpec& first = graph.spec(node.inputs[0]);
+  const TensorSpec& second = graph.spec(node.inputs[1]);
+  const TensorSpec& result = graph.spec(node.outputs[0]);
+  return suits_winograd(node, first, second, result) || find_convolution(node, first, second, result) != nullptr;
 }
 
 void lower_convolution(plan::RoutineBuilder& builder) {
+  if (lower_winograd(builder)) return;
   const bool sums = builder.node().op() == Op::ConvKernelGrad;
   const auto convolution =
       find_convolution(builder.node(), builder.input_spec(0), builder.input_spec(1), builder.output_spec(0));

@@ -60,6 +60,42 @@ struct WindowShape {
 /// Runs a window primitive on some images. The operands are its inputs and then its results.
 using WindowFunction = void (*)(const WindowShape& window, int64_t images, std::byte* const* operands);
 
+/// Channels-last images under a grid of square tiles, which are numbered across, then down, then by image.
+struct TiledImages {
+  float* data;
+  int64_t height;
+  int64_t width;
+  /// A whole number of vectors.
+  int64_t channels;
+  /// How far the grid starts outside the image.
+  int64_t top;
+  int64_t left;
+  /// The tiles of one image.
+  int64_t down;
+  int64_t across;
+};
+
+/// Equal arrays, one for each point of a Winograd transform or each tap of a kernel.
+struct Planes {
+  float* data;
+  int64_t stride;
+};
+
+/// Winograd's transforms for tiles of `side` by `side` outputs, which have (side + 2)^2 planes.
+struct WinogradKernels {
+  /// Between some tiles and one row each of the planes.
+  using TileFunction = void (*)(const TiledImages& images, int64_t first, int64_t count, Planes planes);
+  /// Between the first `count` elements of the nine taps and of the planes.
+  using TapFunction = void (*)(Planes from, Planes to, int64_t count);
+
+  int64_t side;
+  TileFunction read_inputs;
+  TileFunction read_outputs;
+  TileFunction write_outputs;
+  TapFunction spread_taps;
+  TapFunction gather_taps;
+};
+
 struct VectorKernels {
   /// An elementwise primitive, by the type of its last operand and that of its result.
   MapFunction (*map)(ir::Op op, DType operand, DType result);
@@ -68,6 +104,8 @@ struct VectorKernels {
   ProductKernels float32;
   ProductKernels float64;
   WindowFunction (*window)(ir::Op op, DType dtype);
+  WinogradKernels tiles_of_two;
+  WinogradKernels tiles_of_four;
 };
 
 /// The type in which T's arithmetic wraps around.
@@ -80,6 +118,7 @@ using Wrapping = std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>
   void add_elementwise(VectorKernels& table); \
   void add_products(VectorKernels& table);    \
   void add_windows(VectorKernels& table);     \
+  void add_winograd(VectorKernels& table);    \
   }
 CORNU_DECLARE_KERNELS(baseline)
 CORNU_DECLARE_KERNELS(avx2)

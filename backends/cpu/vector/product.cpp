@@ -31,17 +31,20 @@ struct Piece {
   int64_t c_row;
   bool accumulate;
   bool fetches = false;
+  /// The same is done for this many pieces below each other, and for this many panels of B.
+  int64_t down = 1;
+  int64_t across = 1;
+  int64_t b_panel = 0;
 };
 
 /// `Fetches` is for a B that is read where it lies: the next panel is asked for while this one is used.
 template <class T, bool Fetches, int Rows, int Vectors>
-void multiply_piece(const Piece<T>& piece) {
+[[gnu::always_inline]] inline void multiply_piece(const Piece<T>& piece, const T* a, const T* b, T* c) {
   using V = Vector<T>;
   typename V::Type sums[Rows][Vectors] = {};
   const T* rows[Rows];
 #pragma GCC unroll 8
-  for (int i = 0; i < Rows; ++i) rows[i] = piece.a + (i * piece.a_row);
-  const T* b = piece.b;
+  for (int i = 0; i < Rows; ++i) rows[i] = a + (i * piece.a_row);
   const int64_t a_column = piece.a_column;
   const int64_t b_row = piece.b_row;
   int64_t at = 0;
@@ -61,15 +64,26 @@ void multiply_piece(const Piece<T>& piece) {
       for (int j = 0; j < Vectors; ++j) sums[i][j] += rows[i][at] * right[j];
     }
   }
-  T* const c = piece.c;
   const int64_t c_row = piece.c_row;
-  const bool accumulate = piece.accumulate;
+  const auto write = [&](auto adds) __attribute__((always_inline)) {
 #pragma GCC unroll 8
-  for (int i = 0; i < Rows; ++i) {
+    for (int i = 0; i < Rows; ++i, c += c_row) {
 #pragma GCC unroll 8
-    for (int j = 0; j < Vectors; ++j) {
-      T* to = c + (i * c_row) + (j * kLanes<T>);
-      V::store(to, accumulate ? V::load(to) + sums[i][j] : sums[i][j]);
+      for (int j = 0; j < Vectors; ++j) {
+        T* to = c + (j * kLanes<T>);
+        V::store(to, adds ? V::load(to) + sums[i][j] : sums[i][j]);
+      }
+    }
+  };
+  piece.accumulate ? write(std::true_type()) : write(std::false_type());
+}
+
+template <class T, bool Fetches, int Rows, int Vectors>
+[[gnu::noinline]] void multiply_pieces(const Piece<T>& piece) {
+  for (int64_t i = 0; i < piece.down; ++i) {
+    for (int64_t j = 0; j < piece.across; ++j) {
+      multiply_piece<T, Fetches, Rows, Vectors>(piece, piece.a + (i * Rows * piece.a_row), piece.b + (j * piece.b_panel),
+                                                piece.c + (i * Rows * piece.c_row) + (j * Vectors * kLanes<T>));
     }
   }
 }
@@ -83,9 +97,9 @@ void multiply_sized(int64_t rows, int64_t vectors, const Piece<T>& piece) {
     if (vectors < Vectors) return multiply_sized<T, Rows, Vectors - 1>(rows, vectors, piece);
   }
   if constexpr (Vectors == kVectors) {
-    if (piece.fetches) return multiply_piece<T, true, Rows, Vectors>(piece);
+    if (piece.fetches) return multiply_pieces<T, true, Rows, Vectors>(piece);
   }
-  multiply_piece<T, false, Rows, Vectors>(piece);
+  multiply_pieces<T, false, Rows, Vectors>(piece);
 }
 
 template <class T>
@@ -104,8 +118,10 @@ class Multiplier {
                           (p.b.row_stride * static_cast<int64_t>(sizeof(T)) <= 256 || p.m <= 6 * kRows);
     const bool streams = in_place && p.b.row_stride * static_cast<int64_t>(sizeof(T)) > 256;
     const int64_t depth = evenly(p.k, !streams ? kDepth : p.m <= kRows ? 16 : 64);
-    const int64_t most_columns = kBlockBytes / static_cast<int64_t>(sizeof(T)) / depth / kPanel * kPanel;
-    const int64_t columns = (evenly(p.n, most_columns) + kPanel - 1) / kPanel * kPanel;
+    constexpr int64_t kBlockSize = kBlockBytes / sizeof(T);
+    const int64_t padded = in_panels(p.n);
+    const int64_t columns =
+        padded * depth <= kBlockSize ? padded : in_panels(evenly(p.n, kBlockSize / depth / kPanel * kPanel));
 
     for (int64_t column = 0; column < p.n; column += columns) {
       for (int64_t first = 0; first < p.k; first += depth) {
@@ -142,9 +158,12 @@ class Multiplier {
 
   /// The size of the fewest equal shares of `total` that are at most `most`.
   static int64_t evenly(int64_t total, int64_t most) {
+    if (total <= most) return total;
     const int64_t shares = (total + most - 1) / most;
     return (total + shares - 1) / shares;
   }
+
+  static int64_t in_panels(int64_t columns) { return (columns + kPanel - 1) / kPanel * kPanel; }
 
   static void transpose_four(const T* from, int64_t stride, T* to) {
     using V = Vector<T, 4>;
@@ -230,9 +249,11 @@ class Multiplier {
         const int64_t left = count - row;
         const int64_t rows = left > kRows && left < int64_t{2} * kRows ? (left + 1) / 2 : lesser(left, kRows);
         piece.fetches = start + row == 0 && block.b_row * static_cast<int64_t>(sizeof(T)) > 256;
+        const bool repeats = !piece.fetches && left >= 2 * int64_t{kRows} && !has_far_rows(piece);
+        piece.down = repeats ? (left / kRows) - (left % kRows == 0 ? 0 : 1) : 1;
         multiply_rows(piece, rows, block, static_cast<T*>(p.c) + ((start + row) * p.c_row_stride) + block.column);
-        piece.a += rows * piece.a_row;
-        row += rows;
+        piece.a += piece.down * rows * piece.a_row;
+        row += piece.down * rows;
       }
     }
   }
@@ -269,30 +290,40 @@ class Multiplier {
     if constexpr (Lanes > 1) move_row<Lanes / 2>(to, from, count, accumulate);
   }
 
-  static void multiply_rows(Piece<T> piece, int64_t rows, const Block& block, T* c) {
-    piece.b = block.b;
-    const bool far_rows = piece.a_row > piece.k && piece.a_column == 1;
+  static bool has_far_rows(const Piece<T>& piece) { return piece.a_row > piece.k && piece.a_column == 1; }
+
+  static void multiply_rows(Piece<T>& piece, int64_t rows, const Block& block, T* c) {
+    const int64_t panels = block.columns / kPanel;
+    const bool far_rows = has_far_rows(piece);
     const int64_t share = far_rows ? (piece.k * kPanel / block.columns) + 1 : 0;
-    for (int64_t column = 0; column < block.columns; column += kPanel, piece.b += block.panel_stride) {
-      const int64_t width = lesser(kPanel, block.columns - column);
-      const int64_t vectors = (width + kLanes<T> - 1) / kLanes<T>;
-      piece.c = c + column;
-      if (far_rows)
-        fetch_next_rows(piece, rows, column / kPanel * share, lesser(piece.k, ((column / kPanel) + 1) * share));
-      if (width % kLanes<T> == 0) {
-        multiply_sized(rows, vectors, piece);
-        continue;
-      }
-      T edge[kRows * kPanel];
-      Piece<T> aside = piece;
-      aside.c = edge;
-      aside.c_row = kPanel;
-      aside.accumulate = false;
-      multiply_sized(rows, vectors, aside);
-      for (int64_t i = 0; i < rows; ++i) {
-        T* to = piece.c + (i * piece.c_row);
-        move_row<kLanes<T>>(to, edge + (i * kPanel), width, piece.accumulate);
-      }
+    const auto start_at = [&](int64_t panel) {
+      piece.b = block.b + (panel * block.panel_stride);
+      piece.c = c + (panel * kPanel);
+      if (far_rows) fetch_next_rows(piece, rows, panel * share, lesser(piece.k, (panel + 1) * share));
+    };
+    piece.b_panel = block.panel_stride;
+    piece.across = far_rows ? 1 : panels;
+    for (int64_t panel = 0; panel < panels; panel += piece.across) {
+      start_at(panel);
+      multiply_sized(rows, kVectors, piece);
+    }
+    const int64_t width = block.columns % kPanel;
+    if (width == 0) return;
+    start_at(panels);
+    piece.across = 1;
+    width % kLanes<T> == 0 ? multiply_sized(rows, width / kLanes<T>, piece) : multiply_edge(piece, rows, width);
+  }
+
+  /// For columns that end inside a vector.
+  static void multiply_edge(const Piece<T>& piece, int64_t rows, int64_t width) {
+    T edge[kPackedRows * kPanel];
+    Piece<T> aside = piece;
+    aside.c = edge;
+    aside.c_row = kPanel;
+    aside.accumulate = false;
+    multiply_sized(rows, (width + kLanes<T> - 1) / kLanes<T>, aside);
+    for (int64_t i = 0; i < piece.down * rows; ++i) {
+      move_row<kLanes<T>>(piece.c + (i * piece.c_row), edge + (i * kPanel), width, piece.accumulate);
     }
   }
 };
