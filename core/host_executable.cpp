@@ -64,9 +64,25 @@ void HostExecutable::run_steps(const RunArguments& arguments, Workspace& workspa
 void HostExecutable::gather_rows(const std::byte* source, std::span<const int64_t> rows, size_t row_bytes,
                                  std::byte* target) const {
   constexpr size_t kAhead = 4;  // Shuffled rows miss every cache, and the hardware can't guess the next.
-  for (size_t i = 0; i < rows.size(); ++i) {
-    if (i + kAhead < rows.size()) __builtin_prefetch(source + (rows[i + kAhead] * row_bytes));
-    std::memcpy(target + (i * row_bytes), source + (rows[i] * row_bytes), row_bytes);
+  const auto gather = [=](auto copy) {
+    for (size_t i = 0; i < rows.size(); ++i) {
+      if (i + kAhead < rows.size()) __builtin_prefetch(source + (rows[i + kAhead] * row_bytes));
+      copy(target + (i * row_bytes), source + (rows[i] * row_bytes));
+    }
+  };
+  // A short row, such as a label, is two moves that may overlap. A call would cost more.
+  const auto by_ends = [=]<size_t Bytes>() {
+    gather([=](std::byte* to, const std::byte* from) {
+      std::memcpy(to, from, Bytes);
+      std::memcpy(to + row_bytes - Bytes, from + row_bytes - Bytes, Bytes);
+    });
+  };
+  if (row_bytes < 4 || row_bytes > 32) {
+    gather([=](std::byte* to, const std::byte* from) { std::memcpy(to, from, row_bytes); });
+  } else if (row_bytes >= 16) {
+    by_ends.operator()<16>();
+  } else {
+    row_bytes >= 8 ? by_ends.operator()<8>() : by_ends.operator()<4>();
   }
 }
 

@@ -49,9 +49,10 @@ Tensor lower_average_pool(const Tensor& inputs, const Sizes& pool_size, const Si
   return images.restore(prim::div(total, taps_inside(window, total)));
 }
 
-/// The uneven windows of adaptive pooling along one axis, each stretched to the length of the longest.
+/// The uneven windows of adaptive pooling along one axis, each stretched to the length of the longest. `count`
+/// must not divide `length`.
 struct StretchedWindows {
-  StretchedWindows(int64_t length, int64_t count) : taps((length / count) + 2) {
+  StretchedWindows(int64_t length, int64_t count) : taps((length / count) + (count % (length % count) == 0 ? 1 : 2)) {
     const Tensor window = prim::reshape(prim::iota(count, DType::Int64), {count, 1});
     const auto number = [&](int64_t value) { return whole(value, window); };
     multiply_sizes(length, add_sizes(count, 1));  // Throws if the positions below would overflow.
@@ -78,22 +79,35 @@ Tensor stretched_means(const Tensor& x, int64_t axis, const StretchedWindows& wi
   return prim::reshape(prim::div(total(values), total(prim::cast(inside, x.dtype()))), x.shape().with(axis, count));
 }
 
-/// An axis whose length is no multiple of its output size is dealt with first, and then one plain pooling is left.
+/// The maxima of the windows along `axis`.
+Tensor maxima_along(const Tensor& x, int64_t axis, int64_t count) {
+  Tensor even = x;
+  if (x.dim(axis) % count != 0) {
+    const Tensor indices = StretchedWindows(x.dim(axis), count).indices;
+    even = gather_axis(x, prim::reshape(indices, {indices.numel()}), axis);
+  }
+  Ints pool(x.rank() - 2, 1);
+  pool[axis - 1] = even.dim(axis) / count;
+  return pool[axis - 1] == 1 ? even : lower_max_pool(even, pool, pool, "valid", "channels_last");
+}
+
+/// Uneven windows are pooled an axis at a time, from the last, so that the first of equal maxima still wins.
 template <bool kMax>
 Tensor lower_adaptive_pool(const Tensor& inputs, const Sizes& output_size, const std::string& data_format) {
   const Images images(inputs, kMax ? inputs.dtype() : float_type({inputs}), data_format);
   const Ints counts = images.per_axis("output_size", output_size);
   Tensor x = images.tensor();
-  Ints pool;
+  bool is_even = true;
   for (int64_t axis = 1; axis <= images.rank(); ++axis) {
-    const int64_t count = counts[axis - 1];
     if (x.dim(axis) == 0) fail("spatial axis {} of shape {} is empty", axis - 1, inputs.shape());
-    if (x.dim(axis) % count != 0) {
-      const StretchedWindows windows(x.dim(axis), count);
-      x = kMax ? gather_axis(x, prim::reshape(windows.indices, {windows.indices.numel()}), axis)
-               : stretched_means(x, axis, windows);
-    }
-    pool.push_back(x.dim(axis) / count);
+    is_even = is_even && x.dim(axis) % counts[axis - 1] == 0;
+  }
+  Ints pool(counts.size());
+  for (int64_t axis = images.rank(); axis >= 1; --axis) {
+    const int64_t count = counts[axis - 1];
+    if (kMax && !is_even) x = maxima_along(x, axis, count);
+    if (x.dim(axis) % count != 0) x = stretched_means(x, axis, StretchedWindows(x.dim(axis), count));
+    pool[axis - 1] = x.dim(axis) / count;
   }
   if (Shape(pool).numel() == 1) return images.restore(x);
   return images.restore((kMax ? lower_max_pool : lower_average_pool)(x, pool, pool, "valid", "channels_last"));

@@ -37,11 +37,26 @@ Draw Draw::in_round(const Tensor& round) const {
   return own;
 }
 
+namespace {
+
+/// cos(pi t) for t from -1 to 1. For float32 it is the series of sin(pi (1/2 - |t|)), which vectorises as `cos`
+/// doesn't.
+Tensor cosine_of_half_turns(const Tensor& t) {
+  if (t.dtype() == DType::Float64) return ops::cos(t * std::numbers::pi);
+  const Tensor angle = (0.5 - ops::abs(t)) * std::numbers::pi;
+  const Tensor square = angle * angle;
+  Tensor series = square * (-1.0 / 39916800);
+  for (const double factor : {1.0 / 362880, -1.0 / 5040, 1.0 / 120, -1.0 / 6}) series = (series + factor) * square;
+  return (series + 1) * angle;
+}
+
+}  // namespace
+
 // Box and Muller's transform. The radius comes from a float in (0, 1] that is dense near 0, which gives the tails.
 Tensor standard_normal(Draw& draw, DType dtype) {
   const Tensor u = ops::abs(ops::cast(draw.word(), dtype) + 0.5) * 0x1p-31;
-  const Tensor angle = ops::cast(draw.word(), dtype) * (std::numbers::pi * 0x1p-31);
-  return ops::sqrt(ops::abs(ops::log(u) * 2)) * ops::cos(angle);
+  const Tensor half_turns = ops::cast(draw.word(), dtype) * 0x1p-31;
+  return ops::sqrt(ops::abs(ops::log(u) * 2)) * cosine_of_half_turns(half_turns);
 }
 
 Tensor parameter(std::string_view name, const Tensor& value, const Shape& shape, DType dtype) {

@@ -27,8 +27,26 @@ struct Lookup {
   }
 };
 
+/// What a call's rows are.
+enum class LookupRows : uint8_t { Items, Indices, Entries };
+
+/// Rows are often too short to be worth a call.
 template <class T>
-void gather_tile(const Lookup& lookup, bool by_batch, const Tile& tile) {
+void copy_row(const T* from, int64_t width, T* to) {
+  constexpr int64_t kPiece = 32 / sizeof(T);
+  if (width == 1) {
+    *to = *from;
+  } else if (width < kPiece || width > 8 * kPiece) {
+    std::copy_n(from, width, to);
+  } else {
+    for (int64_t i = 0; i + kPiece < width; i += kPiece) std::memcpy(to + i, from + i, kPiece * sizeof(T));
+    std::memcpy(to + width - kPiece, from + width - kPiece, kPiece * sizeof(T));
+  }
+}
+
+template <class T>
+void gather_tile(const Lookup& lookup, LookupRows rows, const Tile& tile) {
+  const bool by_batch = rows == LookupRows::Items;
   const int64_t count = by_batch ? lookup.count : tile.rows;
   for (int64_t item = 0; item < (by_batch ? tile.rows : 1); ++item) {
     const T* table = tile.operand<T>(0) + (item * lookup.entries * lookup.width);
@@ -36,7 +54,7 @@ void gather_tile(const Lookup& lookup, bool by_batch, const Tile& tile) {
       const int64_t index = lookup.index(tile, at);
       T* to = tile.operand<T>(2) + (at * lookup.width);
       if (index >= 0 && index < lookup.entries) {
-        std::copy_n(table + (index * lookup.width), lookup.width, to);
+        copy_row(table + (index * lookup.width), lookup.width, to);
       } else {
         std::fill_n(to, lookup.width, T{});
       }
@@ -44,16 +62,16 @@ void gather_tile(const Lookup& lookup, bool by_batch, const Tile& tile) {
   }
 }
 
-/// With one table, a tile owns some of its rows and looks through all the indices. So the terms of each sum come in
-/// one order, however many threads there are.
+/// A tile of entries looks through all the indices for its own. A tile of indices adds to its thread's whole table.
 template <class T>
-void scatter_tile(const Lookup& lookup, bool by_batch, const Tile& tile) {
-  const int64_t first = by_batch ? 0 : tile.first_row;
-  const int64_t entries = by_batch ? lookup.entries : tile.rows;
-  for (int64_t item = 0; item < (by_batch ? tile.rows : 1); ++item) {
+void scatter_tile(const Lookup& lookup, LookupRows rows, const Tile& tile) {
+  const int64_t first = rows == LookupRows::Entries ? tile.first_row : 0;
+  const int64_t entries = rows == LookupRows::Entries ? tile.rows : lookup.entries;
+  const int64_t count = rows == LookupRows::Indices ? tile.rows : lookup.count;
+  for (int64_t item = 0; item < (rows == LookupRows::Items ? tile.rows : 1); ++item) {
     Wrapping<T>* table = tile.operand<Wrapping<T>>(2) + (item * entries * lookup.width);
-    std::fill_n(table, entries * lookup.width, Wrapping<T>{});
-    for (int64_t at = item * lookup.count; at < (item + 1) * lookup.count; ++at) {
+    if (rows != LookupRows::Indices || tile.first) std::fill_n(table, entries * lookup.width, Wrapping<T>{});
+    for (int64_t at = item * count; at < (item + 1) * count; ++at) {
       const int64_t index = lookup.index(tile, at);
       if (index < first || index >= first + entries) continue;
       Wrapping<T>* to = table + ((index - first) * lookup.width);
@@ -99,19 +117,25 @@ void lower_indexing(plan::RoutineBuilder& builder) {
   const Shape& table = (gathers ? builder.input_spec(0) : builder.output_spec(0)).shape;
   const TensorSpec& indices = builder.input_spec(1);
   const Lookup lookup{table[1], indices.shape[1], table[2], indices.dtype == DType::Int64};
-  const bool by_batch = table[0] > 1;
+  // A copy of the table for each thread pays if it is small beside what is added to it.
+  const bool sums = !gathers && is_floating(builder.input_spec(0).dtype) && lookup.count >= 4 * lookup.entries;
+  LookupRows rows = gathers || sums ? LookupRows::Indices : LookupRows::Entries;
+  if (table[0] > 1) rows = LookupRows::Items;
   const auto function = with_type(builder.input_spec(0).dtype, [&]<class T>(T) {
     using Stored = std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>;
     return gathers ? gather_tile<Stored> : scatter_tile<Stored>;
   });
-  const int64_t rows = gathers ? lookup.count : lookup.entries;
+  const int64_t own_rows = rows == LookupRows::Indices ? lookup.count : lookup.entries;
   const int64_t elements = builder.output_spec(0).shape.numel() + (indices.shape.numel() * lookup.width);
-  builder.call(make_routine(describe_node(builder), [=](const Tile& tile) { function(lookup, by_batch, tile); }),
-               by_batch ? table[0] : rows,
+  const bool shares_table = rows == LookupRows::Indices;
+  const bool shares_indices = rows == LookupRows::Entries;
+  const bool adds = !gathers && shares_table;
+  builder.call(make_routine(describe_node(builder), [=](const Tile& tile) { function(lookup, rows, tile); }),
+               rows == LookupRows::Items ? table[0] : own_rows,
                static_cast<double>(indices.shape.numel() * 10) + (static_cast<double>(elements) / 4),
-               {{builder.input(0), Use::Read, by_batch},
-                {builder.input(1), Use::Read, by_batch || gathers},
-                {builder.output(0), Use::Write}});
+               {{builder.input(0), Use::Read, gathers ? !shares_table : !shares_indices},
+                {builder.input(1), Use::Read, !shares_indices},
+                {builder.output(0), adds ? Use::Accumulate : Use::Write, !adds}});
 }
 
 void lower_ordering(plan::RoutineBuilder& builder) {

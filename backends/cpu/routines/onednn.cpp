@@ -101,6 +101,14 @@ typename Kind::primitive_desc describe(const dnnl::convolution_forward::primitiv
 #endif
 }
 
+/// A line as an image of one row, for which oneDNN has more kernels: depthwise ones, above all.
+ir::attr::Window with_two_axes(ir::attr::Window window) {
+  if (window.size.size() != 1) return window;
+  for (Ints* sizes : {&window.input, &window.size, &window.stride, &window.dilation}) sizes->insert(sizes->begin(), 1);
+  for (Ints* pads : {&window.pad_low, &window.pad_high}) pads->insert(pads->begin(), 0);
+  return window;
+}
+
 class DnnlConvolution final : public Convolution {
  public:
   DnnlConvolution(ir::Op op, ir::attr::Window window, int64_t channels, int64_t filters)
@@ -184,7 +192,7 @@ class DnnlConvolution final : public Convolution {
   static Desc images_of(int64_t images, int64_t channels, const Ints& sizes) {
     dnnl::memory::dims dims{images, channels};
     dims.insert(dims.end(), sizes.begin(), sizes.end());
-    return {dims, kFloat, std::array{Tag::nwc, Tag::nhwc, Tag::ndhwc}[sizes.size() - 1]};
+    return {dims, kFloat, sizes.size() == 2 ? Tag::nhwc : Tag::ndhwc};
   }
   Desc input(int64_t images) const { return images_of(images, channels_, window_.input); }
   Desc output(int64_t images) const { return images_of(images, filters_, window_.output()); }
@@ -233,7 +241,7 @@ void multiply(const Product& p) {
 std::shared_ptr<Convolution> Convolution::find(ir::Op op, const ir::attr::Window& window, int64_t channels,
                                                int64_t filters) {
   try {
-    auto convolution = std::make_shared<DnnlConvolution>(op, window, channels, filters);
+    auto convolution = std::make_shared<DnnlConvolution>(op, with_two_axes(window), channels, filters);
     return convolution->is_optimised() ? convolution : nullptr;
   } catch (const dnnl::error&) {
     return nullptr;  // It refuses some shapes outright, such as padding wider than the window.

@@ -1,0 +1,82 @@
+// 3 by 3 convolutions at stride 1 that are large enough for Winograd's method.
+
+#include <cornu/core/format.h>
+#include <cornu/core/ir/primitive.h>
+#include <cornu/core/jit.h>
+#include <cornu/core/ops/ops.h>
+
+#include "tests/support/gradient_check.h"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <limits>
+
+namespace cornu::testing {
+namespace {
+
+struct TiledCase {
+  int64_t images, channels, filters;
+  Ints size, pad_low, pad_high;
+  /// The side of the gradients' tiles.
+  int side;
+};
+
+/// Over the root of the mean square of the expected values.
+double largest_error(const Tensor& actual, const Tensor& expected) {
+  const ScopedSetting setting({"reference", Mode::Eager});
+  return ops::max(ops::abs(actual - expected)).item() / std::sqrt(ops::mean(expected * expected).item());
+}
+
+TEST(Winograd, AgreesWithTheDirectSum) {
+  const std::vector<TiledCase> cases{
+      {3, 16, 16, {32, 32}, {1, 1}, {1, 1}, 4},  // Whole tiles.
+      {9, 32, 64, {13, 13}, {0, 0}, {0, 0}, 4},  // Tiles that hang over two edges.
+      {5, 48, 80, {17, 23}, {2, 0}, {0, 2}, 4},  // Part of a panel of filters.
+      {2, 32, 32, {31, 22}, {5, 3}, {4, 6}, 4},  // Tiles that lie wholly in the padding.
+      {1, 32, 48, {71, 64}, {1, 1}, {1, 1}, 4},  // Many blocks in one image.
+      {99, 64, 32, {2, 2}, {1, 1}, {1, 1}, 2},   // Many images in one block.
+      {6, 272, 96, {8, 8}, {1, 1}, {1, 1}, 4},   // More channels than a product takes at once.
+  };
+  for (const TiledCase& c : cases) {
+    const ir::attr::Window window{c.size, {3, 3}, {1, 1}, {1, 1}, c.pad_low, c.pad_high};
+    const Tensor x = random_tensor({c.images, c.size[0], c.size[1], c.channels}, 1, 0, 1);
+    const Tensor kernel = random_tensor({3, 3, c.channels, c.filters}, 2);
+    const Tensor dy = random_tensor({c.images, window.output()[0], window.output()[1], c.filters}, 3);
+    for (const ir::Op op : {ir::Op::Conv, ir::Op::ConvInputGrad, ir::Op::ConvKernelGrad}) {
+      const Tensors operands{op == ir::Op::ConvInputGrad ? dy : x, op == ir::Op::ConvKernelGrad ? dy : kernel};
+      const ir::Primitive& primitive = ir::primitive(op);
+      SCOPED_TRACE(strformat("{} of {} with {} filters", primitive.name, x.shape(), c.filters));
+      const auto call = [&](std::span<const Tensor> inputs) { return ir::apply(primitive, inputs, window); };
+      const Tensor expected = run_in({"reference", Mode::Eager}, call, operands)[0];
+      const int side = op == ir::Op::Conv ? 2 : c.side;
+      for (const int threads : {1, 2, 5}) {
+        const ScopedSetting setting({"cpu", Mode::Graph, threads});
+        const auto compiled = jit([&](const Tensor& a, const Tensor& b) -> Tensor { return call(Tensors{a, b})[0]; });
+        EXPECT_THAT(compiled.program(operands[0], operands[1])->explain(),
+                    ::testing::HasSubstr(strformat("Winograd {0}x{0}", side)));
+        EXPECT_LT(largest_error(compiled(operands[0], operands[1]), expected), side == 2 ? 3e-6 : 2e-5);
+      }
+    }
+  }
+}
+
+TEST(Winograd, AnOutputDependsOnItsOwnWindowAlone) {
+  const ScopedSetting setting({"cpu", Mode::Jit});
+  const Tensor kernel = random_tensor({3, 3, 32, 32}, 1);
+  const auto convolve = jit([&](const Tensor& x) { return ops::conv(x, kernel, 1, "same"); });
+  for (const float value : {1e6F, std::numeric_limits<float>::quiet_NaN()}) {
+    for (const int64_t at : {6, 7}) {
+      const Tensor is_spot = ops::equal(ops::reshape(ops::arange(256), {1, 16, 16, 1}), at * 17);
+      const Tensor x = ops::where(is_spot, value, ops::zeros({4, 16, 16, 32}));
+      ASSERT_THAT(convolve.program(x)->explain(), ::testing::HasSubstr("Winograd"));
+      const Tensor touched = ops::cast(ops::not_equal(convolve(x), 0), DType::Float32);
+      const Slice near{at - 1, at + 2};
+      EXPECT_EQ(ops::sum(touched).item(), 4 * 9 * 32);
+      EXPECT_EQ(ops::sum(touched[{Slice{}, near, near}]).item(), 4 * 9 * 32);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace cornu::testing
