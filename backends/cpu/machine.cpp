@@ -34,17 +34,19 @@ Machine detect_machine() {
   const bool has_avx2 = __builtin_cpu_supports("x86-64-v3");
   if (has_avx512 && most == "avx512") {
     return {"avx512", "", 64, cache,
-            kernel_table<avx512::add_elementwise, avx512::add_products, avx512::add_windows, avx512::add_winograd>()};
+            kernel_table<avx512::add_elementwise, avx512::add_products, avx512::add_scattered_products,
+                         avx512::add_windows, avx512::add_winograd>()};
   }
   if (has_avx2 && most != "baseline") {
     return {"avx2", has_avx512 ? "x86-64-v3" : "", 32, cache,
-            kernel_table<avx2::add_elementwise, avx2::add_products, avx2::add_windows, avx2::add_winograd>()};
+            kernel_table<avx2::add_elementwise, avx2::add_products, avx2::add_scattered_products, avx2::add_windows,
+                         avx2::add_winograd>()};
   }
   target = "x86-64";
 #endif
-  return {
-      "baseline", target, 16, cache,
-      kernel_table<baseline::add_elementwise, baseline::add_products, baseline::add_windows, baseline::add_winograd>()};
+  return {"baseline", target, 16, cache,
+          kernel_table<baseline::add_elementwise, baseline::add_products, baseline::add_scattered_products,
+                       baseline::add_windows, baseline::add_winograd>()};
 }
 
 }  // namespace

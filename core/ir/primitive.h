@@ -52,7 +52,7 @@ enum class Op : uint8_t {
 
   // Indices are int32 or int64. One out of range reads zeros and adds nothing: ops put a Check before.
   Gather,      ///< (x[B, N, I], indices[B, K]) -> [B, K, I].
-  ScatterAdd,  ///< attr::Result; (updates[B, K, I], indices[B, K]) -> [B, N, I], added in order into zeros.
+  ScatterAdd,  ///< attr::Result; (updates[B, K, I], indices[B, K]) -> [B, N, I], added into zeros, in a fixed order.
 
   MatMul,  ///< attr::MatMul; floats; both of rank 2, or both of rank 3 with one batch size.
 

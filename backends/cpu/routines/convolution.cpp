@@ -1,4 +1,7 @@
+// Picks the way to compute a convolution, and calls oneDNN for those that it does best.
+
 #include <cornu/backends/cpu/machine.h>
+#include <cornu/backends/cpu/routines/convolution.h>
 #include <cornu/backends/cpu/routines/onednn.h>
 #include <cornu/backends/cpu/routines/routines.h>
 #include <cornu/core/format.h>
@@ -14,14 +17,15 @@ using plan::Use;
 /// With fewer channels than this, oneDNN's vectors are mostly empty, and a product over patches is faster.
 constexpr int64_t kFewestChannels = 8;
 
-/// The node's convolution in oneDNN, or null.
-std::shared_ptr<onednn::Convolution> find_convolution(const ir::Node& node, const TensorSpec& first,
-                                                      const TensorSpec& second, const TensorSpec& result) {
-  const int64_t channels = (node.op() == Op::ConvInputGrad ? result : first).shape[-1];
-  const int64_t filters = second.shape[-1];
-  const bool empty = first.shape.numel() == 0 || second.shape.numel() == 0 || result.shape.numel() == 0;
-  if (empty || first.dtype != DType::Float32 || channels < kFewestChannels) return nullptr;
-  return onednn::Convolution::find(node.op(), node.get<ir::attr::Window>(), channels, filters);
+/// The convolution in oneDNN, or null.
+std::shared_ptr<onednn::Convolution> find_convolution(const ConvolutionSpec& spec) {
+  if (spec.channels < kFewestChannels) return nullptr;
+  return onednn::Convolution::find(spec.op, spec.window, spec.channels, spec.filters);
+}
+
+ConvolutionSpec spec_of(const ir::Node& node, const Shape& first, const Shape& second, const Shape& result) {
+  return {node.op(), node.get<ir::attr::Window>(), first[0], (node.op() == Op::ConvInputGrad ? result : first)[-1],
+          second[-1]};
 }
 
 class ConvolutionRoutine final : public Routine {
@@ -50,21 +54,9 @@ class ConvolutionRoutine final : public Routine {
   MapFunction add_ = machine().kernels.map(Op::Add, DType::Float32, DType::Float32);
 };
 
-}  // namespace
-
-bool claims_convolution(const ir::Graph& graph, const ir::Node& node) {
-  if (node.op() != Op::Conv && node.op() != Op::ConvInputGrad && node.op() != Op::ConvKernelGrad) return false;
-  const TensorSpec& first = graph.spec(node.inputs[0]);
-  const TensorSpec& second = graph.spec(node.inputs[1]);
-  const TensorSpec& result = graph.spec(node.outputs[0]);
-  return suits_winograd(node, first, second, result) || find_convolution(node, first, second, result) != nullptr;
-}
-
-void lower_convolution(plan::RoutineBuilder& builder) {
-  if (lower_winograd(builder)) return;
-  const bool sums = builder.node().op() == Op::ConvKernelGrad;
-  const auto convolution =
-      find_convolution(builder.node(), builder.input_spec(0), builder.input_spec(1), builder.output_spec(0));
+void lower_to_onednn(plan::RoutineBuilder& builder, const ConvolutionSpec& spec) {
+  const bool sums = spec.op == Op::ConvKernelGrad;
+  const auto convolution = find_convolution(spec);
   const Shape& kernel = (sums ? builder.output_spec(0) : builder.input_spec(1)).shape;
   const plan::Region blocked = builder.temporary(DType::Float32, convolution->kernel_size());
   const auto reorder = [&](const plan::Region& from, const plan::Region& to) {
@@ -73,18 +65,46 @@ void lower_convolution(plan::RoutineBuilder& builder) {
                  2000 + static_cast<double>(kernel.numel()), {{from, Use::Read, false}, {to, Use::Write, false}});
   };
 
-  const int64_t images = builder.input_spec(0).shape[0];
-  const int64_t pixels = images * Shape(builder.node().get<ir::attr::Window>().output()).numel();
-  const double cost = static_cast<double>(pixels) * static_cast<double>(kernel.numel()) / kMultiplyAddsPerCycle;
   auto routine = std::make_unique<ConvolutionRoutine>("oneDNN " + describe_node(builder), convolution, sums);
   if (sums) {
-    builder.call(std::move(routine), images, cost,
+    builder.call(std::move(routine), spec.images, spec.cost(),
                  {{builder.input(0)}, {builder.input(1)}, {blocked, Use::Accumulate, false}});
     reorder(blocked, builder.output(0));
   } else {
     reorder(builder.input(1), blocked);
-    builder.call(std::move(routine), images, cost,
+    builder.call(std::move(routine), spec.images, spec.cost(),
                  {{builder.input(0)}, {blocked, Use::Read, false}, {builder.output(0), Use::Write}});
+  }
+}
+
+}  // namespace
+
+double ConvolutionSpec::cost() const {
+  const int64_t kernel_size = window.taps() * channels / window.groups * filters;
+  return static_cast<double>(images * Shape(window.output()).numel()) * static_cast<double>(kernel_size) /
+         kMultiplyAddsPerCycle;
+}
+
+bool claims_convolution(const ir::Graph& graph, const ir::Node& node) {
+  if (node.op() != Op::Conv && node.op() != Op::ConvInputGrad && node.op() != Op::ConvKernelGrad) return false;
+  const TensorSpec& result = graph.spec(node.outputs[0]);
+  const Shape& first = graph.spec(node.inputs[0]).shape;
+  const Shape& second = graph.spec(node.inputs[1]).shape;
+  if (result.dtype != DType::Float32 || first.numel() == 0 || second.numel() == 0 || result.shape.numel() == 0)
+    return false;
+  const ConvolutionSpec spec = spec_of(node, first, second, result.shape);
+  return suits_winograd(spec) || suits_direct_sum(spec) || find_convolution(spec) != nullptr;
+}
+
+void lower_convolution(plan::RoutineBuilder& builder) {
+  const ConvolutionSpec spec =
+      spec_of(builder.node(), builder.input_spec(0).shape, builder.input_spec(1).shape, builder.output_spec(0).shape);
+  if (suits_winograd(spec)) {
+    lower_winograd(builder, spec);
+  } else if (suits_direct_sum(spec)) {
+    lower_direct_sum(builder, spec);
+  } else {
+    lower_to_onednn(builder, spec);
   }
 }
 

@@ -15,10 +15,6 @@ void lower_matmul(plan::RoutineBuilder& builder);
 /// Whether the node is a convolution that has a routine. Others become patches and matrix products.
 bool claims_convolution(const ir::Graph& graph, const ir::Node& node);
 void lower_convolution(plan::RoutineBuilder& builder);
-/// For a convolution or one of its gradients, with its operands and result.
-bool suits_winograd(const ir::Node& node, const TensorSpec& first, const TensorSpec& second, const TensorSpec& result);
-/// Does nothing, and returns false, if the node doesn't suit.
-bool lower_winograd(plan::RoutineBuilder& builder);
 void lower_window(plan::RoutineBuilder& builder);
 void lower_ordering(plan::RoutineBuilder& builder);
 void lower_indexing(plan::RoutineBuilder& builder);

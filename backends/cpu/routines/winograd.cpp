@@ -6,6 +6,7 @@
 // forward pass keeps to those, since a ReLU may follow. The larger ones let rounding errors in from the whole tile.
 
 #include <cornu/backends/cpu/machine.h>
+#include <cornu/backends/cpu/routines/convolution.h>
 #include <cornu/backends/cpu/routines/routines.h>
 #include <cornu/core/format.h>
 
@@ -28,16 +29,16 @@ int64_t plane_stride(int64_t size) { return (shares_of(size, 32) * 32) + 16; }
 /// A convolution as tiles. The gradient of the input is one too: from the output's gradient, with the kernel reversed.
 class Tiling {
  public:
-  Tiling(const ir::Node& node, const Shape& first, int64_t result_channels, const WinogradKernels& kernels)
-      : kernels_(&kernels), images_(first[0]) {
-    const auto& window = node.get<ir::attr::Window>();
-    const bool back = node.op() == Op::ConvInputGrad;
+  Tiling(const ConvolutionSpec& spec, const WinogradKernels& kernels) : kernels_(&kernels), images_(spec.images) {
+    const ir::attr::Window& window = spec.window;
+    const bool back = spec.op == Op::ConvInputGrad;
+    const Ints source = back ? window.output() : window.input;
     const Ints result = back ? window.input : window.output();
     const auto pad = [&](size_t axis) { return back ? 2 - window.pad_low[axis] : window.pad_low[axis]; };
     const int64_t down = shares_of(result[0], kernels.side);
     const int64_t across = shares_of(result[1], kernels.side);
-    input_ = {nullptr, first[1], first[2], first[3], pad(0), pad(1), down, across};
-    output_ = {nullptr, result[0], result[1], result_channels, 0, 0, down, across};
+    input_ = {nullptr, source[0], source[1], back ? spec.filters : spec.channels, pad(0), pad(1), down, across};
+    output_ = {nullptr, result[0], result[1], back ? spec.channels : spec.filters, 0, 0, down, across};
   }
 
   const WinogradKernels& kernels() const { return *kernels_; }
@@ -54,10 +55,6 @@ class Tiling {
     return static_cast<double>(planes() * (tiles(images_) + 16)) *
            static_cast<double>((channels() * filters()) + (4 * (channels() + filters()))) / kMultiplyAddsPerCycle;
   }
-  double direct_cost() const {
-    return static_cast<double>(images_ * output_.height * output_.width) *
-           static_cast<double>(kTaps * channels() * filters()) / kMultiplyAddsPerCycle;
-  }
 
  private:
   static TiledImages placed(TiledImages images, float* data) {
@@ -72,23 +69,18 @@ class Tiling {
 };
 
 /// The cheapest tiling, if one clearly beats the direct sum.
-std::optional<Tiling> choose_tiling(const ir::Node& node, const TensorSpec& first, const TensorSpec& second,
-                                    const TensorSpec& result) {
+std::optional<Tiling> choose_tiling(const ConvolutionSpec& spec) {
   // Beyond this, the planes of a kernel, and each thread's planes of its gradient, take too much memory.
   constexpr int64_t kLargestPlane = int64_t{256} * 256;
-  const auto& window = node.get<ir::attr::Window>();
+  const auto& [op, window, images, channels, filters] = spec;
   const Ints ones{1, 1};
   if (window.size != Ints{3, 3} || window.stride != ones || window.dilation != ones || window.groups != 1) return {};
-  if (first.dtype != DType::Float32 || first.shape.numel() == 0 || second.shape.numel() == 0) return {};
-  const int64_t channels = first.shape[-1];
-  const int64_t filters = (node.op() == Op::ConvKernelGrad ? second : result).shape[-1];
-  const int64_t lanes = machine().vector_bytes / kFloatBytes;
-  if (channels % lanes != 0 || filters % lanes != 0 || channels * filters > kLargestPlane) return {};
+  if (!fills_vectors(channels) || !fills_vectors(filters) || channels * filters > kLargestPlane) return {};
 
-  const Tiling small(node, first.shape, filters, machine().kernels.tiles_of_two);
-  const Tiling large(node, first.shape, filters, machine().kernels.tiles_of_four);
-  const Tiling& best = node.op() != Op::Conv && large.cost() < small.cost() ? large : small;
-  return best.cost() < 0.75 * best.direct_cost() ? std::optional(best) : std::nullopt;
+  const Tiling small(spec, machine().kernels.tiles_of_two);
+  const Tiling large(spec, machine().kernels.tiles_of_four);
+  const Tiling& best = op != Op::Conv && large.cost() < small.cost() ? large : small;
+  return best.cost() < 0.75 * spec.cost() ? std::optional(best) : std::nullopt;
 }
 
 /// The matrices of a kernel, packed for products.
@@ -234,26 +226,21 @@ void gather_kernel(plan::RoutineBuilder& builder, const Tiling& tiling, const pl
 
 }  // namespace
 
-bool suits_winograd(const ir::Node& node, const TensorSpec& first, const TensorSpec& second, const TensorSpec& result) {
-  return choose_tiling(node, first, second, result).has_value();
-}
+bool suits_winograd(const ConvolutionSpec& spec) { return choose_tiling(spec).has_value(); }
 
-bool lower_winograd(plan::RoutineBuilder& builder) {
-  const std::optional<Tiling> tiling =
-      choose_tiling(builder.node(), builder.input_spec(0), builder.input_spec(1), builder.output_spec(0));
-  if (!tiling) return false;
-  auto routine = std::make_unique<WinogradRoutine>(builder, *tiling);
-  const plan::Region planes = builder.temporary(DType::Float32, tiling->planes() * routine->kernel_stride());
-  if (builder.node().op() == Op::ConvKernelGrad) {
-    builder.call(std::move(routine), tiling->images(), tiling->cost(),
+void lower_winograd(plan::RoutineBuilder& builder, const ConvolutionSpec& spec) {
+  const Tiling tiling = choose_tiling(spec).value();
+  auto routine = std::make_unique<WinogradRoutine>(builder, tiling);
+  const plan::Region planes = builder.temporary(DType::Float32, tiling.planes() * routine->kernel_stride());
+  if (spec.op == Op::ConvKernelGrad) {
+    builder.call(std::move(routine), tiling.images(), tiling.cost(),
                  {{builder.input(0)}, {builder.input(1)}, {planes, Use::Accumulate, false}});
-    gather_kernel(builder, *tiling, planes);
+    gather_kernel(builder, tiling, planes);
   } else {
-    spread_kernel(builder, *tiling, planes);
-    builder.call(std::move(routine), tiling->images(), tiling->cost(),
+    spread_kernel(builder, tiling, planes);
+    builder.call(std::move(routine), tiling.images(), tiling.cost(),
                  {{builder.input(0)}, {planes, Use::Read, false}, {builder.output(0), Use::Write}});
   }
-  return true;
 }
 
 }  // namespace cornu::cpu

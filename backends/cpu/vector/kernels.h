@@ -41,6 +41,27 @@ struct ProductKernels {
   void (*pack)(const Matrix& b, int64_t k, int64_t n, void* packed);
 };
 
+/// A float32 product whose A is scattered over an image. Its inner axis is cut into runs, and element j of run r in row
+/// i is `a[a_rows[i] + a_runs[r] + j * a_step]`. Row i of C starts at `c + c_rows[i]`.
+struct ScatteredProduct {
+  int64_t m;
+  /// A whole number of vectors.
+  int64_t n;
+  int64_t runs;
+  int64_t run_length;
+  const float* a;
+  const int64_t* a_rows;
+  const int64_t* a_runs;
+  int64_t a_step;
+  const float* b;
+  /// From one row of B to the next, and from one panel of its columns to the next.
+  int64_t b_row;
+  int64_t b_panel;
+  float* c;
+  const int64_t* c_rows;
+  bool accumulate;
+};
+
 /// A window over channels-last images, always with three spatial axes.
 struct WindowShape {
   struct Axis {
@@ -103,6 +124,7 @@ struct VectorKernels {
   ReduceFunction (*reduce)(ir::Op op, DType dtype);
   ProductKernels float32;
   ProductKernels float64;
+  void (*multiply_scattered)(const ScatteredProduct& product);
   WindowFunction (*window)(ir::Op op, DType dtype);
   WinogradKernels tiles_of_two;
   WinogradKernels tiles_of_four;
@@ -113,12 +135,13 @@ template <class T>
 using Wrapping = std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
 
 /// Each source fills its part of the table, in the namespace of the instruction set that it was compiled for.
-#define CORNU_DECLARE_KERNELS(set)            \
-  namespace set {                             \
-  void add_elementwise(VectorKernels& table); \
-  void add_products(VectorKernels& table);    \
-  void add_windows(VectorKernels& table);     \
-  void add_winograd(VectorKernels& table);    \
+#define CORNU_DECLARE_KERNELS(set)                   \
+  namespace set {                                    \
+  void add_elementwise(VectorKernels& table);        \
+  void add_products(VectorKernels& table);           \
+  void add_scattered_products(VectorKernels& table); \
+  void add_windows(VectorKernels& table);            \
+  void add_winograd(VectorKernels& table);           \
   }
 CORNU_DECLARE_KERNELS(baseline)
 CORNU_DECLARE_KERNELS(avx2)

@@ -16,6 +16,10 @@ inline constexpr int64_t kVectorBytes = 16;
 inline constexpr int kVectorRegisters = 16;
 #endif
 
+/// A product holds a piece of its result in registers: at most this many rows by this many vectors, which are a panel.
+inline constexpr int kRows = 6;
+inline constexpr int kVectors = kVectorRegisters / 8;
+
 template <class T>
 inline constexpr int64_t kLanes = kVectorBytes / static_cast<int64_t>(sizeof(T));
 

@@ -8,10 +8,6 @@
 namespace cornu::cpu::CORNU_INSTRUCTION_SET {
 namespace {
 
-/// The piece of C in registers is at most this many rows by this many vectors.
-constexpr int kRows = 6;
-constexpr int kVectors = kVectorRegisters / 8;
-
 constexpr int64_t kDepth = 256;
 constexpr int64_t kFetchAhead = kVectors * kVectorBytes;
 constexpr int64_t kBlockBytes = int64_t{192} << 10U;
@@ -82,7 +78,8 @@ template <class T, bool Fetches, int Rows, int Vectors>
 [[gnu::noinline]] void multiply_pieces(const Piece<T>& piece) {
   for (int64_t i = 0; i < piece.down; ++i) {
     for (int64_t j = 0; j < piece.across; ++j) {
-      multiply_piece<T, Fetches, Rows, Vectors>(piece, piece.a + (i * Rows * piece.a_row), piece.b + (j * piece.b_panel),
+      multiply_piece<T, Fetches, Rows, Vectors>(piece, piece.a + (i * Rows * piece.a_row),
+                                                piece.b + (j * piece.b_panel),
                                                 piece.c + (i * Rows * piece.c_row) + (j * Vectors * kLanes<T>));
     }
   }

@@ -1,4 +1,4 @@
-// 3 by 3 convolutions at stride 1 that are large enough for Winograd's method.
+// The CPU backend's own ways to convolve, which need more channels than most tests have.
 
 #include <cornu/core/format.h>
 #include <cornu/core/ir/primitive.h>
@@ -11,6 +11,7 @@
 
 #include <cmath>
 #include <limits>
+#include <random>
 
 namespace cornu::testing {
 namespace {
@@ -25,7 +26,8 @@ struct TiledCase {
 /// Over the root of the mean square of the expected values.
 double largest_error(const Tensor& actual, const Tensor& expected) {
   const ScopedSetting setting({"reference", Mode::Eager});
-  return ops::max(ops::abs(actual - expected)).item() / std::sqrt(ops::mean(expected * expected).item());
+  const double error = ops::max(ops::abs(actual - expected)).item();
+  return error == 0 ? 0 : error / std::sqrt(ops::mean(expected * expected).item());
 }
 
 TEST(Winograd, AgreesWithTheDirectSum) {
@@ -76,6 +78,52 @@ TEST(Winograd, AnOutputDependsOnItsOwnWindowAlone) {
       EXPECT_EQ(ops::sum(touched[{Slice{}, near, near}]).item(), 4 * 9 * 32);
     }
   }
+}
+
+TEST(DirectSum, AgreesWithTheReferenceOnRandomWindows) {
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
+  const auto draw = [&](int64_t low, int64_t high) { return low + static_cast<int64_t>(random() % (high - low + 1)); };
+  int direct = 0;
+  for (int trial = 0; trial < 150; ++trial) {
+    const int64_t rank = draw(1, 3);
+    ir::attr::Window window;
+    for (int64_t axis = 0; axis < rank; ++axis) {
+      window.size.push_back(draw(1, 5 - rank));
+      window.stride.push_back(draw(1, 3));
+      window.dilation.push_back(draw(1, 2));
+      window.pad_low.push_back(draw(0, 3));
+      window.pad_high.push_back(draw(0, 3));
+      window.input.push_back((window.size.back() * window.dilation.back()) +
+                             draw(0, rank == 1 ? 90 : 48 / rank / rank));
+    }
+    const int64_t images = draw(1, 5);
+    const int64_t channels = Ints{1, 3, 8, 16, 24}[draw(0, 4)];
+    const int64_t filters = Ints{5, 8, 16, 40, 80}[draw(0, 4)];
+    const auto tensor = [&](Ints dims, int64_t lead, const Ints& tail) {
+      if (lead > 0) dims.insert(dims.begin(), lead);
+      dims.insert(dims.end(), tail.begin(), tail.end());
+      return random_tensor(dims, random());
+    };
+    const Tensor x = tensor(window.input, images, {channels});
+    const Tensor kernel = tensor(window.size, 0, {channels, filters});
+    const Tensor dy = tensor(window.output(), images, {filters});
+    const auto all_three = [&](const Tensor& a, const Tensor& w, const Tensor& g) {
+      return Tensors{ir::apply(ir::Op::Conv, {a, w}, window), ir::apply(ir::Op::ConvInputGrad, {g, w}, window),
+                     ir::apply(ir::Op::ConvKernelGrad, {a, g}, window)};
+    };
+    const ScopedSetting oracle({"reference", Mode::Eager});
+    const Tensors expected = all_three(x, kernel, dy);
+    const ScopedSetting setting({"cpu", Mode::Graph, 1 + (trial % 3)});
+    const auto compiled = jit(all_three);
+    direct += compiled.program(x, kernel, dy)->explain().find("direct conv") != std::string::npos ? 1 : 0;
+    const Tensors actual = compiled(x, kernel, dy);
+    for (size_t i = 0; i < actual.size(); ++i) {
+      EXPECT_LT(largest_error(actual[i], expected[i]), 1e-5)
+          << "result " << i << " for " << to_string(x.shape()) << ", " << filters << " filters, "
+          << ir::to_string(window);
+    }
+  }
+  EXPECT_GT(direct, 20);
 }
 
 }  // namespace
