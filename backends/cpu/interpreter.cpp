@@ -71,6 +71,8 @@ class Interpreter final : public Routine {
         const size_t rank = nest.loops.size();
         step.strides = {rank > 1 ? instruction.stride(rank - 2) : 0, instruction.stride(rank - 1)};
       }
+      step.is_repeated = instruction.kind == Kind::Load && !step.uniform && step.strides.row == 0 &&
+                         nest.loops.size() > 1 && 2 * nest.loops.back() <= capacity_;
       if (instruction.kind == Kind::Compute || instruction.kind == Kind::Accumulate) {
         step.map =
             machine().kernels.map(instruction.op, nest.body[instruction.arguments.back()].dtype, instruction.dtype);
@@ -85,6 +87,12 @@ class Interpreter final : public Routine {
       }
     }
     assign_registers(last_use);
+    // With one write, which comes last, the value can be computed in its place.
+    const Instruction& last = nest.body.back();
+    if (!several_writes && last.kind == Kind::Store && last.arguments[0] + size_t{2} == nest.body.size()) {
+      steps_[last.arguments[0]].is_stored =
+          nest.body[last.arguments[0]].kind == Kind::Compute && !steps_[last.arguments[0]].uniform;
+    }
   }
 
   std::string describe() const override { return kernel::summary_of(nest_); }
@@ -123,6 +131,10 @@ class Interpreter final : public Routine {
     bool uniform = false;
     bool is_spread = false;
     bool must_copy = false;
+    /// Whether it loads one short row for all rows, such as a bias. The first patch serves for the others.
+    bool is_repeated = false;
+    /// Whether the next instruction stores it.
+    bool is_stored = false;
   };
 
   /// For each instruction, where its value is now, and where the outer loops have brought its layout.
@@ -143,7 +155,7 @@ class Interpreter final : public Routine {
   void assign_registers(const std::vector<size_t>& last_use) {
     std::vector<size_t> spare;
     for (size_t i = 0; i < steps_.size() && !nest_.body[i].writes(); ++i) {
-      if (spare.empty() || steps_[i].uniform) {
+      if (spare.empty() || steps_[i].uniform || steps_[i].is_repeated) {
         steps_[i].slot = registers_++;
       } else {
         steps_[i].slot = spare.back();
@@ -151,10 +163,14 @@ class Interpreter final : public Routine {
       }
       for (const int argument : nest_.body[i].arguments) {
         const Step& used = steps_[argument];
-        if (last_use[argument] == i && !used.uniform && std::ranges::count(spare, used.slot) == 0)
+        if (last_use[argument] == i && !used.uniform && !used.is_repeated && std::ranges::count(spare, used.slot) == 0)
           spare.push_back(used.slot);
       }
     }
+    for (size_t i = 0; i < steps_.size(); ++i) {
+      if (nest_.body[i].writes()) steps_[i].slot = registers_;
+    }
+    ++registers_;
   }
 
   void run_loop(State& state, size_t loop) const {
@@ -177,21 +193,28 @@ class Interpreter final : public Routine {
       for (int64_t column = 0; column < columns; column += width) {
         const Patch patch{std::min(capacity_ / width, rows - row), std::min(width, columns - column)};
         for (size_t i = 0; i < steps_.size(); ++i) {
-          if (!steps_[i].uniform) execute(state, i, patch, row, column);
+          if (!steps_[i].uniform && (!steps_[i].is_repeated || row == 0)) execute(state, i, patch, row, column);
         }
       }
     }
   }
 
+  int64_t position_of(const State& state, size_t i, int64_t row, int64_t column) const {
+    return state.positions[i] + (row * steps_[i].strides.row) + (column * steps_[i].strides.column);
+  }
+  std::byte* address_of(const State& state, size_t i, int64_t row, int64_t column) const {
+    return state.tile.operands[nest_.body[i].operand] + (position_of(state, i, row, column) * steps_[i].element);
+  }
+
   void execute(State& state, size_t i, const Patch& patch, int64_t row, int64_t column) const {
     const Instruction& instruction = nest_.body[i];
     const Step& step = steps_[i];
-    std::byte* const result = register_of(state, i);
+    const bool in_place = step.is_stored && steps_[i + 1].strides.is_dense(patch);
+    std::byte* const result = in_place ? address_of(state, i + 1, row, column) : register_of(state, i);
     std::array<const void*, 3> arguments{};
     for (size_t k = 0; k < instruction.arguments.size(); ++k) arguments[k] = state.values[instruction.arguments[k]];
-    const int64_t position = state.positions[i] + (row * step.strides.row) + (column * step.strides.column);
-    std::byte* const memory =
-        instruction.operand < 0 ? nullptr : state.tile.operands[instruction.operand] + (position * step.element);
+    const int64_t position = position_of(state, i, row, column);
+    std::byte* const memory = instruction.operand < 0 ? nullptr : address_of(state, i, row, column);
     const Steps dense{patch.columns, 1};
 
     state.values[i] = result;
@@ -209,8 +232,13 @@ class Interpreter final : public Routine {
         }
         break;
       case Kind::Compute: step.map(result, arguments[0], arguments[1], arguments[2], patch.rows * patch.columns); break;
-      case Kind::Store: move_patch(patch, instruction.dtype, memory, step.strides, arguments[0], dense); break;
-      case Kind::Accumulate: accumulate(step, patch, memory, static_cast<const std::byte*>(arguments[0])); break;
+      case Kind::Store:
+        if (arguments[0] != memory || !step.strides.is_dense(patch))
+          move_patch(patch, instruction.dtype, memory, step.strides, arguments[0], dense);
+        break;
+      case Kind::Accumulate:
+        accumulate(step, patch, memory, static_cast<const std::byte*>(arguments[0]), result);
+        break;
     }
   }
 
@@ -223,7 +251,13 @@ class Interpreter final : public Routine {
   }
 
   /// A sum is dense, so its innermost stride is 0 or 1.
-  static void accumulate(const Step& step, const Patch& patch, std::byte* totals, const std::byte* terms) {
+  static void accumulate(const Step& step, Patch patch, std::byte* totals, const std::byte* terms, std::byte* spare) {
+    // Rows that go to the same totals are first added to each other, half to half, in long runs.
+    for (; step.strides.row == 0 && step.strides.column != 0 && patch.rows % 2 == 0; terms = spare) {
+      patch.rows /= 2;
+      const int64_t half = patch.rows * patch.columns;
+      step.map(spare, terms, terms + (half * step.element), nullptr, half);
+    }
     for (int64_t row = 0; row < patch.rows; ++row) {
       std::byte* total = totals + (row * step.strides.row * step.element);
       const std::byte* term = terms + (row * patch.columns * step.element);
