@@ -56,11 +56,11 @@ class EagerCache {
     // Not under the lock: folding constants applies primitives too. Every layer shares the op, so it has no name.
     const NameScope unnamed = NameScope::replacing({});
     auto op = std::make_shared<EagerOp>(EagerOp{&backend, threads, &primitive, attributes, flat_specs(inputs), {}, {}});
-    Computation computation{
-        .graph =
-            trace_function(op->inputs, [&](std::span<const Tensor> x) { return ir::apply(primitive, x, attributes); }),
-        .inputs = inputs.size(),
-        .updated = {}};
+    const auto alone = [&](std::span<const Tensor> x) { return ir::apply(primitive, x, attributes); };
+    const auto* call = std::get_if<attr::Call>(&attributes);
+    Computation computation{.graph = call != nullptr ? *call->body : trace_function(op->inputs, alone),
+                            .inputs = inputs.size(),
+                            .updated = {}};
     op->outputs = computation.graph.specs(computation.graph.results());
     if (primitive.decompose != nullptr || primitive.fusion == Fusion::Control ||
         passes::has_halves(computation.graph)) {

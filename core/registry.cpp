@@ -103,6 +103,11 @@ const ClassInfo& class_of_config(std::string_view family, const Config& object) 
   }
 }
 
+bool is_builtin_class(const std::type_info& type) {
+  const ClassInfo* info = find_class(type);
+  return info != nullptr && !info->module.empty();
+}
+
 std::string class_name_of(const std::type_info& type) {
   if (const ClassInfo* info = find_class(type)) return info->class_name;
   std::string name = demangled(type);

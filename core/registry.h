@@ -33,6 +33,8 @@ struct ClassInfo {
 
 /// The entry of a class, or null. Entries last as long as the process.
 const ClassInfo* find_class(const std::type_info& type);
+/// Whether it is one of Cornu's own classes, and not derived from one.
+bool is_builtin_class(const std::type_info& type);
 /// The entry that Keras's `{module, class_name, registered_name}` stands for. An unknown class is an error.
 const ClassInfo& class_of_config(std::string_view family, const Config& object);
 

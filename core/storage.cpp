@@ -1,3 +1,4 @@
+#include <cornu/core/recycler.h>
 #include <cornu/core/storage.h>
 
 #include <algorithm>
@@ -64,7 +65,7 @@ const Buffer& Storage::keep_only(Copy& copy) {
 }
 
 Buffer allocate_at(const Device* place, size_t size) {
-  return place == nullptr ? Buffer::allocate(size) : place->allocate(size);
+  return place == nullptr ? recycled_buffer(size) : place->allocate(size);
 }
 
 void copy_at(const Device* place, const Buffer& from, const Buffer& to) {

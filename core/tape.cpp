@@ -1,4 +1,5 @@
 #include <cornu/core/format.h>
+#include <cornu/core/fused.h>
 #include <cornu/core/primitives/build.h>
 #include <cornu/core/scope.h>
 #include <cornu/core/tape.h>
@@ -8,6 +9,30 @@
 #include <utility>
 
 namespace cornu {
+namespace {
+
+Tensors follow_rule(const ir::Primitive& primitive, const ir::Backward& pass) {
+  if (primitive.gradient != nullptr) return primitive.gradient(pass);
+  const auto decomposition = [&](std::span<const Tensor> x) { return primitive.decompose(x, pass.attributes); };
+  return pull_back(decomposition, pass.inputs, pass.wanted, pass.gradients);
+}
+
+/// What is one op going forward is one going back.
+Tensors input_gradients(const ir::Primitive& primitive, const ir::Backward& pass) {
+  if ((primitive.op != ir::Op::Composite && primitive.op != ir::Op::Scan) || !fuses_eagerly()) {
+    return follow_rule(primitive, pass);
+  }
+  Tensors all;
+  for (const auto part : {pass.inputs, pass.outputs, pass.gradients}) all.insert(all.end(), part.begin(), part.end());
+  const auto rule = [&](std::span<const Tensor> x) {
+    const size_t outputs = pass.outputs.size();
+    return follow_rule(primitive, {x.first(pass.inputs.size()), x.subspan(pass.inputs.size(), outputs), x.last(outputs),
+                                   pass.attributes, pass.wanted});
+  };
+  return fused(rule, all);
+}
+
+}  // namespace
 
 Tape::Tape() : trace_(thread_state().trace), outer_(std::exchange(thread_state().tape, this)) {}
 
@@ -75,11 +100,7 @@ void Tape::step_back(const Entry& entry) {
   const NameScope layer = NameScope::replacing(
       entry.scope.ends_with("gradient") ? entry.scope : entry.scope + (entry.scope.empty() ? "gradient" : "/gradient"));
   const ir::Primitive& primitive = *entry.primitive;
-  const Tensors results =
-      primitive.gradient != nullptr
-          ? primitive.gradient({entry.inputs, entry.outputs, seeds, entry.attributes, wanted})
-          : pull_back([&](std::span<const Tensor> x) { return primitive.decompose(x, entry.attributes); }, entry.inputs,
-                      wanted, seeds);
+  const Tensors results = input_gradients(primitive, {entry.inputs, entry.outputs, seeds, entry.attributes, wanted});
   for (size_t i = 0; i < results.size(); ++i) {
     if (!wanted[i] || !results[i].defined()) continue;
     if (results[i].spec() != entry.inputs[i].spec()) {

@@ -19,4 +19,8 @@ struct ThreadState {
 
 ThreadState& thread_state();
 
+/// What this thread would read from the variable eagerly on the host, with no copy. It must be dropped before the
+/// variable is next written.
+Tensor borrowed_value(const Variable& variable);
+
 }  // namespace cornu

@@ -97,7 +97,7 @@ void Trace::write(const Variable& variable, const Tensor& value) {
 
 void Trace::depend_on(const Flag& flag, bool value) {
   if (kind_ == Kind::Region) {
-    outer_->depend_on(flag, value);
+    if (outer_ != nullptr) outer_->depend_on(flag, value);
   } else if (guarded_.emplace(flag.id(), value).second) {
     guards_.push_back({flag, value});
   }

@@ -50,11 +50,17 @@ Buffer zeroed_buffer(size_t size) {
   return buffer;
 }
 
-Tensor read_eagerly(const Variable& variable) {
+/// Undefined unless a transaction holds one back.
+Tensor pending_value(const Variable& variable) {
   for (const Transaction::Writes* writes = thread_state().writes; writes != nullptr; writes = writes->outer) {
     const auto pending = writes->pending.find(variable.id());
     if (pending != writes->pending.end()) return detached(pending->second.second);
   }
+  return {};
+}
+
+Tensor read_eagerly(const Variable& variable) {
+  if (Tensor pending = pending_value(variable); pending.defined()) return pending;
   const Device* place = current_backend().device();
   Buffer copy = allocate_at(place, variable.spec().bytes());
   copy_at(place, variable.places().read(place), copy);
@@ -78,6 +84,11 @@ Tensor in_type_of(const Variable& variable, const Tensor& value) {
 }
 
 }  // namespace
+
+Tensor borrowed_value(const Variable& variable) {
+  const Tensor pending = pending_value(variable);
+  return pending.defined() ? pending : Tensor::adopt(variable.bytes(), variable.spec());
+}
 
 Variable::Variable(const Tensor& initial, VariableOptions options) {
   if (initial.defined() && !initial.is_concrete()) {

@@ -75,6 +75,13 @@ ActivationFunction::ActivationFunction(std::string_view name) : name_(canonical_
   function_ = found->second.function;
 }
 
+bool ActivationFunction::is_builtin() const {
+  ActivationTable& table = activation_table();
+  const std::scoped_lock lock(table.mutex);
+  const auto found = table.entries.find(name_);
+  return found != table.entries.end() && found->second.builtin;
+}
+
 void ActivationFunction::adopt(const Ref<Layer>& layer) {
   if (!layer) fail("an activation can't be an empty Ref");
   layer_ = layer;
@@ -114,9 +121,7 @@ Config ConfigTraits<ActivationFunction>::write(const ActivationFunction& activat
   if (name.empty()) {
     fail<StateError>("an activation can't be saved without a name: call register_activation, and give it by that name");
   }
-  ActivationTable& table = activation_table();
-  const std::scoped_lock lock(table.mutex);
-  if (table.entries.at(name).builtin) return name;
+  if (activation.is_builtin()) return name;
   return Config::dict(
       {{"module", "builtins"}, {"class_name", "function"}, {"config", name}, {"registered_name", "function"}});
 }

@@ -36,6 +36,8 @@ class ActivationFunction {
   Tensor operator()(const Tensor& x) const { return function_ ? function_(x) : x; }
   /// Empty for a layer, and for a function that is not registered.
   const std::string& name() const { return name_; }
+  /// Whether it is one of Keras's, by name.
+  bool is_builtin() const;
   /// Empty unless it was made from a layer.
   const Ref<Layer>& layer() const { return layer_; }
 

@@ -1,5 +1,5 @@
 #include <cornu/core/format.h>
-#include <cornu/core/ir/attributes.h>
+#include <cornu/core/ir/graph.h>
 
 #include <cstring>
 
@@ -40,6 +40,7 @@ struct AttributePrinter {
     return strformat("length={} carries={} sliced={}{}", a.length, a.carries, a.sliced, a.reverse ? " reverse" : "");
   }
   std::string operator()(const attr::Cond& /*only graphs*/) const { return {}; }
+  std::string operator()(const attr::Call& /*only a graph*/) const { return {}; }
   std::string operator()(const attr::Composite& a) const { return strformat("[{}] [{}]", join(a.ints), join(a.reals)); }
 };
 
@@ -50,6 +51,13 @@ bool attr::Constant::operator==(const Constant& other) const {
   return value.buffer().size() <= kSmallConstantBytes ? small_bytes(value) == small_bytes(other.value)
                                                       : value.buffer().data() == other.value.buffer().data();
 }
+
+bool attr::Scan::operator==(const Scan& other) const {
+  return carries == other.carries && sliced == other.sliced && length == other.length && reverse == other.reverse &&
+         (body == other.body || *body == *other.body);
+}
+
+bool attr::Call::operator==(const Call& other) const { return *body == *other.body; }
 
 Ints attr::Window::output() const {
   Ints sizes(input.size());
@@ -70,6 +78,7 @@ size_t hash_of(const Attributes& attributes) {
   if (const auto* a = std::get_if<attr::Result>(&attributes)) return hash_ints(a->spec.shape.dims());
   if (const auto* a = std::get_if<attr::Axes>(&attributes)) return hash_ints(a->axes);
   if (const auto* a = std::get_if<attr::Strided>(&attributes)) return hash_ints(a->start);
+  if (const auto* a = std::get_if<attr::Call>(&attributes)) return a->body->value_count();
   return attributes.index();
 }
 

@@ -87,7 +87,7 @@ struct Scan {
   size_t sliced = 0;
   int64_t length = 0;
   bool reverse = false;  ///< Whether the rows are visited last to first.
-  bool operator==(const Scan&) const = default;
+  bool operator==(const Scan& other) const;
 };
 
 /// A choice. The first operand is a bool scalar, and the others are the parameters of both branches.
@@ -95,6 +95,12 @@ struct Cond {
   std::shared_ptr<const Graph> if_true;
   std::shared_ptr<const Graph> if_false;
   bool operator==(const Cond&) const = default;
+};
+
+/// A graph that runs as one eager op. It is never a node of another graph.
+struct Call {
+  std::shared_ptr<const Graph> body;
+  bool operator==(const Call& other) const;
 };
 
 /// The settings of a composite, whose record says what they mean.
@@ -106,8 +112,9 @@ struct Composite {
 
 }  // namespace attr
 
-using Attributes = std::variant<std::monostate, attr::Constant, attr::Result, attr::Axes, attr::Pieces, attr::Strided,
-                                attr::MatMul, attr::Window, attr::Message, attr::Scan, attr::Cond, attr::Composite>;
+using Attributes =
+    std::variant<std::monostate, attr::Constant, attr::Result, attr::Axes, attr::Pieces, attr::Strided, attr::MatMul,
+                 attr::Window, attr::Message, attr::Scan, attr::Cond, attr::Call, attr::Composite>;
 
 /// The attributes as text, without the graphs inside them.
 std::string to_string(const Attributes& attributes);

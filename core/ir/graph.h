@@ -24,6 +24,7 @@ struct Node {
   const A& get() const {
     return std::get<A>(attributes);
   }
+  bool operator==(const Node&) const = default;
 };
 
 /// A pure function in SSA form, with static shapes. Nodes stand in an order in which they can run. A graph inside a
@@ -48,10 +49,14 @@ class Graph {
   /// The node that computes a value, or null for a parameter. Adding a node invalidates the pointer.
   const Node* producer(Value value) const;
 
+  /// Whether two graphs are the same, node for node.
+  bool operator==(const Graph&) const = default;
+
  private:
   struct Definition {
     TensorSpec spec;
     int64_t node;
+    bool operator==(const Definition&) const = default;
   };
   std::vector<Definition> values_;
   std::vector<Node> nodes_;

@@ -1,3 +1,4 @@
+#include <cornu/core/fused.h>
 #include <cornu/core/ops/composites.h>
 #include <cornu/core/ops/lowering.h>
 #include <cornu/core/ops/ops.h>
@@ -8,6 +9,13 @@ namespace cornu::ops {
 namespace {
 
 Tensor is_above(const Tensor& x, double bound) { return ir::apply(ir::Op::Less, {prim::scalar(bound, x), x}); }
+
+/// A lowering of several primitives as one eager op.
+template <auto Lower, class... Settings>
+Tensor as_one_op(const Tensor& input, Settings... settings) {
+  const Tensor x = to_float(input);
+  return fused([&](std::span<const Tensor> inputs) { return Tensors{Lower(inputs[0], settings...)}; }, {&x, 1})[0];
+}
 
 Tensor lower_relu(const Tensor& x) { return ir::apply(ir::Op::Relu, {x}); }
 
@@ -120,16 +128,16 @@ Tensor lower_sparsemax(const Tensor& input, int64_t axis) {
 
 const UnaryOp kRelu = unary_op({"nn", "Relu", "relu"}, lower_relu);
 const UnaryOp kSigmoid = unary_op({"nn", "Sigmoid", "sigmoid"}, lower_sigmoid);
-const UnaryOp kSoftplus = unary_op({"nn", "Softplus", "softplus"}, lower_softplus);
-const UnaryOp kSilu = unary_op({"nn", "Silu", "silu"}, lower_silu);
-const Op kGelu{{"nn", "Gelu", "gelu"}, {"x", "approximate"}, lower_gelu};
-const Op kElu{{"nn", "Elu", "elu"}, {"x", "alpha"}, lower_elu};
-const Op kLeakyRelu{{"nn", "LeakyRelu", "leaky_relu"}, {"x", "negative_slope"}, lower_leaky_relu};
+const UnaryOp kSoftplus = unary_op({"nn", "Softplus", "softplus"}, as_one_op<lower_softplus>);
+const UnaryOp kSilu = unary_op({"nn", "Silu", "silu"}, as_one_op<lower_silu>);
+const Op kGelu{{"nn", "Gelu", "gelu"}, {"x", "approximate"}, as_one_op<lower_gelu, bool>};
+const Op kElu{{"nn", "Elu", "elu"}, {"x", "alpha"}, as_one_op<lower_elu, double>};
+const Op kLeakyRelu{{"nn", "LeakyRelu", "leaky_relu"}, {"x", "negative_slope"}, as_one_op<lower_leaky_relu, double>};
 const Op kThreshold{{"nn", "Threshold", "threshold"}, {"x", "threshold", "default_value"}, lower_threshold};
 const Op kSoftmax{{"nn", "Softmax", "softmax"}, {"x", "axis"}, lower_softmax};
 const Op kLogSoftmax{{"nn", "LogSoftmax", "log_softmax"}, {"x", "axis"}, lower_log_softmax};
 const UnaryOp kRelu6 = unary_op({"nn", "Relu6", "relu6"}, lower_relu6);
-const UnaryOp kSelu = unary_op({"nn", "Selu", "selu"}, lower_selu);
+const UnaryOp kSelu = unary_op({"nn", "Selu", "selu"}, as_one_op<lower_selu>);
 const UnaryOp kHardSigmoid = unary_op({"nn", "HardSigmoid", "hard_sigmoid"}, lower_hard_sigmoid);
 const UnaryOp kHardSilu = unary_op({"nn", "HardSilu", "hard_silu"}, lower_hard_silu);
 const UnaryOp kHardTanh = unary_op({"nn", "HardTanh", "hard_tanh"}, lower_hard_tanh);

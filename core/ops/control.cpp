@@ -1,9 +1,12 @@
 #include <cornu/core/format.h>
+#include <cornu/core/fused.h>
 #include <cornu/core/ops/control.h>
 #include <cornu/core/ops/creation.h>
+#include <cornu/core/ops/fused_scan.h>
 #include <cornu/core/primitives/build.h>
 #include <cornu/core/scope.h>
 #include <cornu/core/tensor_impl.h>
+#include <cornu/core/thread_state.h>
 #include <cornu/core/trace.h>
 
 #include <algorithm>
@@ -208,6 +211,22 @@ ScanResult scan(ScanBody body, const TensorTree& init, const TensorTree& xs, con
   if (length == 0) return scan_nothing(body, init, xs);
   if (is_tracing()) return scan_traced(body, init, xs, length, options.reverse);
   return scan_eagerly(body, init, xs, length, options.reverse);
+}
+
+ScanResult fused_scan(ScanBody body, const TensorTree& init, const TensorTree& xs, const ScanOptions& options) {
+  const int64_t length = scan_length(xs, options.length);
+  if (length == 0 || !fuses_eagerly()) return scan(body, init, xs, options);
+  if (thread_state().tape != nullptr) return scan_traced(body, init, xs, length, options.reverse);
+  // Inside a larger op, what only a gradient would need is never stored.
+  TensorTree form;
+  const auto loop = [&](std::span<const Tensor> /*none*/) {
+    const ScanResult result = scan(body, init, xs, options);
+    form = TensorTree::list({result.carry, result.ys});
+    return form.flatten();
+  };
+  const Tensors values = fused(loop, {});
+  const TensorTree result = form.unflatten(values);
+  return {result[0], result[1]};
 }
 
 TensorTree map(FunctionRef<TensorTree(const TensorTree&)> function, const TensorTree& xs) {

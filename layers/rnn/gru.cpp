@@ -56,6 +56,11 @@ RNNCell::Step GRUCell::begin_sequence(const Shape& input, bool training) const {
   };
 }
 
+bool GRUCell::has_builtin_step() const {
+  return is_builtin_class(typeid(*this)) && options_.activation.is_builtin() &&
+         options_.recurrent_activation.is_builtin();
+}
+
 GRU::GRU(int64_t units, const Options& options)
     : RNN(GRUCell(checked("GRU", "units", units, rules::kPositive),
                   detail::own_cell_options<GRUCellOptions>("GRU", "gru_cell", options)),

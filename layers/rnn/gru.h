@@ -24,6 +24,7 @@ class GRUCell : public KernelCell {
   static GRUCell from_config(const Config& config);
   Config get_config() const override;
   Step begin_sequence(const Shape& input, bool training) const override;
+  bool has_builtin_step() const override;
 
  protected:
   void build(const SpecTree& inputs) override;

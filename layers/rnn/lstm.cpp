@@ -35,6 +35,11 @@ RNNCell::Step LSTMCell::begin_sequence(const Shape& input, bool training) const 
   };
 }
 
+bool LSTMCell::has_builtin_step() const {
+  return is_builtin_class(typeid(*this)) && options_.activation.is_builtin() &&
+         options_.recurrent_activation.is_builtin();
+}
+
 LSTM::LSTM(int64_t units, const Options& options)
     : RNN(LSTMCell(checked("LSTM", "units", units, rules::kPositive),
                    detail::own_cell_options<LSTMCellOptions>("LSTM", "lstm_cell", options)),

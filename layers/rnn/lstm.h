@@ -24,6 +24,7 @@ class LSTMCell : public KernelCell {
   Config get_config() const override;
   std::vector<Shape> state_shapes() const override;
   Step begin_sequence(const Shape& input, bool training) const override;
+  bool has_builtin_step() const override;
 
  private:
   Options options_;

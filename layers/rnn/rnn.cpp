@@ -1,4 +1,5 @@
 #include <cornu/core/format.h>
+#include <cornu/core/ops/fused_scan.h>
 #include <cornu/core/ops/ops.h>
 #include <cornu/layers/rnn/rnn.h>
 #include <cornu/layers/rnn/stacked_rnn_cells.h>
@@ -72,8 +73,9 @@ Recurrence recur(const RNNCell& cell, const RNNCell::Step& step, Tensors carry, 
     if (carries_output) fresh.push_back(output);
     return {fresh, options.return_sequences ? TensorTree(output) : TensorTree()};
   };
+  const auto scan = cell.has_builtin_step() ? ops::fused_scan : ops::scan;
   const ops::ScanResult result = options.unroll ? unrolled_scan(body, carry, xs, options.go_backwards)
-                                                : ops::scan(body, carry, xs, {.reverse = options.go_backwards});
+                                                : scan(body, carry, xs, {.reverse = options.go_backwards});
 
   Tensors states = result.carry.flatten();
   Tensor output = carries_output ? states.back() : states.front();

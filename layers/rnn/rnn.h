@@ -30,6 +30,8 @@ class RNNCell : public Layer {
   /// Does what is needed once for a sequence, such as reading weights and drawing dropout masks, and returns the
   /// function for each of its steps. `input` is the shape of one step's input.
   virtual Step begin_sequence(const Shape& input, bool training) const = 0;
+  /// Whether a step runs none of the user's code. Eager mode then takes the whole sequence as one op.
+  virtual bool has_builtin_step() const { return false; }
 
   /// `states` in the cell's type, once their number and shapes are found right; if none, the initial state.
   Tensors checked_states(const TensorTree& states, int64_t batch_size) const;

@@ -31,6 +31,10 @@ RNNCell::Step SimpleRNNCell::begin_sequence(const Shape& input, bool training) c
   };
 }
 
+bool SimpleRNNCell::has_builtin_step() const {
+  return is_builtin_class(typeid(*this)) && options_.activation.is_builtin();
+}
+
 SimpleRNN::SimpleRNN(int64_t units, const Options& options)
     : RNN(SimpleRNNCell(checked("SimpleRNN", "units", units, rules::kPositive),
                         detail::own_cell_options<SimpleRNNCellOptions>("SimpleRNN", "simple_rnn_cell", options)),

@@ -21,6 +21,7 @@ class SimpleRNNCell : public KernelCell {
   static SimpleRNNCell from_config(const Config& config);
   Config get_config() const override;
   Step begin_sequence(const Shape& input, bool training) const override;
+  bool has_builtin_step() const override;
 
  private:
   Options options_;

@@ -1,6 +1,7 @@
 // What every optimizer does around its own update rule.
 
 #include <cornu/core/format.h>
+#include <cornu/core/fused.h>
 #include <cornu/core/ops/ops.h>
 #include <cornu/core/scope.h>
 #include <cornu/trainer/optimizers/optimizer_state.h>
@@ -99,15 +100,20 @@ void Optimizer::decay_and_update(Tensors gradients, const Variables& variables) 
   clip(gradients, state_->options);
   DType widest = DType::Float32;
   for (const Variable& variable : variables) widest = promote(widest, variable.dtype());
-  const Tensor rate = ops::cast(learning_rate(), widest);
-  for (const Variable& variable : variables) {
-    const auto in_name = [&](const std::string& part) { return variable.name().find(part) != std::string::npos; };
-    const std::optional<double> decay = weight_decay_of(variable);
-    if (!decay || std::ranges::count(state_->spared, variable) > 0) continue;
-    if (std::ranges::any_of(state_->spared_names, in_name)) continue;
-    variable.assign_sub(variable * ops::cast(rate * *decay, variable.dtype()));
-  }
-  update(gradients, variables, rate);
+  gradients.push_back(ops::cast(learning_rate(), widest));
+  const auto change = [&](std::span<const Tensor> inputs) {
+    const Tensor& rate = inputs.back();
+    for (const Variable& variable : variables) {
+      const auto in_name = [&](const std::string& part) { return variable.name().find(part) != std::string::npos; };
+      const std::optional<double> decay = weight_decay_of(variable);
+      if (!decay || std::ranges::count(state_->spared, variable) > 0) continue;
+      if (std::ranges::any_of(state_->spared_names, in_name)) continue;
+      variable.assign_sub(variable * ops::cast(rate * *decay, variable.dtype()));
+    }
+    update({inputs.begin(), inputs.end() - 1}, variables, rate);
+    return Tensors();
+  };
+  is_builtin_class(typeid(*this)) ? fused(change, gradients) : change(gradients);
 }
 
 void Optimizer::accumulate_or_update(Tensors gradients, const Variables& variables, int64_t period) {

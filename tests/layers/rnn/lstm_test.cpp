@@ -1,5 +1,6 @@
 #include <cornu/core/jit.h>
 #include <cornu/core/ops/operators.h>
+#include <cornu/core/ops/ops.h>
 #include <cornu/layers/rnn/lstm.h>
 #include <cornu/trainer/models/sequential.h>
 
@@ -131,6 +132,17 @@ TEST(LSTM, TrainsWithAsManyKernelsOverAThousandStepsAsOverAHundred) {
     EXPECT_EQ(thousand.kernels, hundred.kernels);
     EXPECT_EQ(thousand.library_calls, hundred.library_calls);
   }
+}
+
+TEST(LSTM, ShowsAUsersActivationEveryStepsValuesInEagerMode) {
+  const ScopedSetting setting({"cpu", Mode::Eager});
+  std::vector<double> seen;
+  const auto watch = [&](const Tensor& x) {
+    if (x.is_concrete()) seen.push_back(ops::max(x).item());
+    return ops::tanh(x);
+  };
+  LSTM(2, {.activation = watch})(ops::ones({1, 5, 3}));
+  EXPECT_EQ(seen.size(), 2 * 5);
 }
 
 TEST(LSTM, KeepsItsWeightsInItsCellAndStartsByRemembering) {

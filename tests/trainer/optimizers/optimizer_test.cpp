@@ -109,6 +109,18 @@ class SignDescent : public Optimizer {
   }
 };
 
+TEST(Optimizer, AUsersSubclassSeesValuesInEagerMode) {
+  struct Watching : optimizers::SGD {
+    double seen = 0;
+    void update(const Tensors& gradients, const Variables& variables, const Tensor& learning_rate) override {
+      seen = gradients[0].item();
+      SGD::update(gradients, variables, learning_rate);
+    }
+  } optimizer;
+  optimizer.apply({Tensor({7.0F}, {1})}, {Variable(Tensor({1.0F}, {1}))});
+  EXPECT_EQ(optimizer.seen, 7);
+}
+
 TEST_P(Optimizers, AUsersOwnWorksAndComesBackFromItsConfig) {
   register_class<SignDescent>("tests>SignDescent");
   const Ref<Optimizer> optimizer = SignDescent();
