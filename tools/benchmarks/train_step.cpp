@@ -6,18 +6,20 @@
 
 #include <algorithm>
 #include <charconv>
+#include <chrono>
 #include <cstdio>
 
 namespace cornu::benchmarks {
 namespace {
 
 constexpr std::string_view kUsage =
-    R"(Usage: train_step [WORKLOAD...] [--mode eager|graph|jit] [--epochs N] [--explain] [--profile]
+    R"(Usage: train_step [WORKLOAD...] [--mode eager|graph|jit] [--epochs N] [--explain] [--profile] [--predict]
 
 Trains each workload, by default all, and prints the time of a step in the median epoch after the first.
   --epochs N  how many epochs to train, 2 or more (default 4)
   --explain   also print the compiled step
   --profile   also train one more epoch under the profiler, and print its table
+  --predict   also time `predict` on one sample
 )";
 
 struct Request {
@@ -26,6 +28,7 @@ struct Request {
   int64_t epochs = 4;
   bool explain = false;
   bool profile = false;
+  bool predict = false;
   bool help = false;
 };
 
@@ -54,6 +57,8 @@ Request parse_request(std::span<char*> words) {
       request.explain = true;
     } else if (word == "--profile") {
       request.profile = true;
+    } else if (word == "--predict") {
+      request.predict = true;
     } else if (word == "--help" || word == "-h") {
       request.help = true;
     } else if (word.starts_with('-')) {
@@ -75,6 +80,16 @@ double median(std::vector<double> values) {
 
 TensorSpec batch_spec(const Tensor& all, int64_t batch_size) { return {all.shape().with(0, batch_size), all.dtype()}; }
 
+void measure_predict(Model& model, const Tensor& sample) {
+  std::vector<double> seconds;
+  for (int call = 0; call < 1000; ++call) {
+    const auto start = std::chrono::steady_clock::now();
+    model.predict(sample, {.verbose = 0});
+    seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  }
+  fmt::print("  predict on one sample: {:.1f} microseconds\n", median(seconds) * 1e6);
+}
+
 void measure(const Workload& workload, const Request& request) {
   set_random_seed(0);
   const auto [x, y] = workload.make_data(workload.batch_size * workload.steps_per_epoch);
@@ -95,6 +110,7 @@ void measure(const Workload& workload, const Request& request) {
   const double flops = workload.flops_per_sample * static_cast<double>(workload.batch_size);
   fmt::print("{:<12}{:>12.4f}{:>10.1f}{:>11.4f}\n", workload.name, step * 1e3, flops / step * 1e-9,
              history["loss"].back());
+  if (request.predict) measure_predict(*model, x[Slice{0, 1}]);
   if (request.profile) {
     Profiler profiler;
     model->fit(x, y, {.batch_size = workload.batch_size, .verbose = 0, .shuffle = workload.shuffle});
