@@ -11,9 +11,26 @@ namespace {
 constexpr int64_t kDepth = 256;
 constexpr int64_t kFetchAhead = kVectors * kVectorBytes;
 constexpr int64_t kBlockBytes = int64_t{192} << 10U;
-/// A transposed A is packed in strips of three whole cache lines of float32, several strips in one pass over it.
-constexpr int64_t kPackedRows = int64_t{8} * kRows;
-constexpr int64_t kStrips = 4;
+/// The pieces that one pass over a transposed A packs, and those that one call multiplies.
+constexpr int64_t kPackedPieces = 32;
+constexpr int64_t kPiecesDown = 8;
+/// A packed piece's rows are written as one wider vector, so it has room to spare.
+constexpr int64_t kPackedWidth = 8;
+constexpr int64_t kPackedSlack = 16;
+
+/// Some rows as pieces of two neighbouring sizes, since a thin piece would be slow. The larger come first.
+struct Pieces {
+  int64_t count;
+  int64_t rows;
+  int64_t larger;
+
+  explicit Pieces(int64_t total) : count((total + kRows - 1) / kRows), rows(kRows), larger(0) {
+    if (count * kRows == total) return;
+    rows = total / count;
+    larger = total % count;
+  }
+  int64_t first_row(int64_t piece) const { return (piece * rows) + lesser(piece, larger); }
+};
 
 template <class T>
 struct Piece {
@@ -30,6 +47,7 @@ struct Piece {
   /// The same is done for this many pieces below each other, and for this many panels of B.
   int64_t down = 1;
   int64_t across = 1;
+  int64_t a_piece = 0;
   int64_t b_panel = 0;
 };
 
@@ -78,8 +96,7 @@ template <class T, bool Fetches, int Rows, int Vectors>
 [[gnu::noinline]] void multiply_pieces(const Piece<T>& piece) {
   for (int64_t i = 0; i < piece.down; ++i) {
     for (int64_t j = 0; j < piece.across; ++j) {
-      multiply_piece<T, Fetches, Rows, Vectors>(piece, piece.a + (i * Rows * piece.a_row),
-                                                piece.b + (j * piece.b_panel),
+      multiply_piece<T, Fetches, Rows, Vectors>(piece, piece.a + (i * piece.a_piece), piece.b + (j * piece.b_panel),
                                                 piece.c + (i * Rows * piece.c_row) + (j * Vectors * kLanes<T>));
     }
   }
@@ -103,7 +120,8 @@ template <class T>
 class Multiplier {
  public:
   static constexpr int64_t kPanel = kVectors * kLanes<T>;
-  static constexpr size_t kScratchBytes = kBlockBytes + (kStrips * kDepth * kPackedRows * sizeof(T)) + 64;
+  static constexpr size_t kScratchBytes =
+      kBlockBytes + (kPackedPieces * ((kDepth * kRows) + kPackedSlack) * sizeof(T)) + 64;
 
   static void pack(const Matrix& b, int64_t k, int64_t n, void* packed) {
     pack_block(static_cast<const T*>(b.data), b, k, n, static_cast<T*>(packed));
@@ -221,52 +239,52 @@ class Multiplier {
   }
 
   static void multiply_block(const Product& p, const Block& block) {
-    // Far-apart columns of A would evict each other, so they are copied close together first.
-    const bool pack_a =
-        p.a.row_stride == 1 && p.a.column_stride * static_cast<int64_t>(sizeof(T)) > 256 && block.depth > 32;
-    T* const strips = static_cast<T*>(p.scratch) + (kBlockBytes / sizeof(T));
-    for (int64_t start = 0; start < p.m; start += kPackedRows) {
-      const int64_t count = lesser(kPackedRows, p.m - start);
+    // Far-apart columns of A would evict each other, so those of each piece are copied close together first.
+    const int64_t apart = p.a.column_stride * static_cast<int64_t>(sizeof(T));
+    const bool pack_a = p.a.row_stride == 1 && block.depth > 32 && apart > (block.columns >= 4 * kPanel ? 64 : 256);
+    T* const packed = static_cast<T*>(p.scratch) + (kBlockBytes / sizeof(T));
+    const int64_t packed_piece = (block.depth * kRows) + kPackedSlack;
+    Piece<T> piece{block.depth, nullptr, p.a.row_stride, pack_a ? kRows : p.a.column_stride, nullptr,
+                   block.b_row, nullptr, p.c_row_stride, p.accumulate || block.first > 0};
+    for (int64_t start = 0; start < p.m; start += kPackedPieces * kRows) {
+      const Pieces pieces(lesser(kPackedPieces * kRows, p.m - start));
       const T* a = static_cast<const T*>(p.a.data) + (start * p.a.row_stride) + (block.first * p.a.column_stride);
-      const int64_t strip = start / kPackedRows % kStrips;
-      if (pack_a && strip == 0)
-        pack_columns(a, p.a.column_stride, lesser(kStrips * kPackedRows, p.m - start), block.depth, strips);
-      const T* packed_a = strips + (strip * block.depth * kPackedRows);
-      Piece<T> piece{block.depth,
-                     pack_a ? packed_a : a,
-                     p.a.row_stride,
-                     pack_a ? kPackedRows : p.a.column_stride,
-                     nullptr,
-                     block.b_row,
-                     nullptr,
-                     p.c_row_stride,
-                     p.accumulate || block.first > 0};
-      for (int64_t row = 0; row < count;) {
-        // Two middling pieces are faster than a full one and a thin one.
-        const int64_t left = count - row;
-        const int64_t rows = left > kRows && left < int64_t{2} * kRows ? (left + 1) / 2 : lesser(left, kRows);
+      if (pack_a) pack_pieces(a, p.a.column_stride, pieces, p.m - start, block.depth, packed);
+      for (int64_t index = 0; index < pieces.count; index += piece.down) {
+        const bool is_larger = index < pieces.larger;
+        const int64_t rows = pieces.rows + (is_larger ? 1 : 0);
+        const int64_t row = pieces.first_row(index);
+        piece.a = pack_a ? packed + (index * packed_piece) : a + (row * piece.a_row);
+        piece.a_piece = pack_a ? packed_piece : rows * piece.a_row;
         piece.fetches = start + row == 0 && block.b_row * static_cast<int64_t>(sizeof(T)) > 256;
-        const bool repeats = !piece.fetches && left >= 2 * int64_t{kRows} && !has_far_rows(piece);
-        piece.down = repeats ? (left / kRows) - (left % kRows == 0 ? 0 : 1) : 1;
+        const int64_t alike = (is_larger ? pieces.larger : pieces.count) - index;
+        piece.down = piece.fetches || has_far_rows(piece) ? 1 : lesser(alike, kPiecesDown);
         multiply_rows(piece, rows, block, static_cast<T*>(p.c) + ((start + row) * p.c_row_stride) + block.column);
-        piece.a += piece.down * rows * piece.a_row;
-        row += piece.down * rows;
       }
     }
   }
 
-  static void pack_columns(const T* a, int64_t stride, int64_t count, int64_t depth, T* packed) {
+  /// `readable` rows may be read, which can be more than the pieces have.
+  static void pack_pieces(const T* a, int64_t stride, Pieces pieces, int64_t readable, int64_t depth, T* packed) {
     constexpr int64_t kAhead = 4;  // Columns may all fall in one set of the cache, which has few ways.
-    for (int64_t column = 0; column < depth; ++column, a += stride, packed += kPackedRows) {
-      int64_t done = 0;
-      for (; done + kPackedRows <= count; done += kPackedRows) {
-#pragma GCC unroll 24
-        for (int64_t j = 0; j < kPackedRows; j += kLanes<T>) {
-          if (j * sizeof(T) % 64 == 0) __builtin_prefetch(a + (kAhead * stride) + done + j);
-          Vector<T>::store(packed + (done * depth) + j, Vector<T>::load(a + done + j));
-        }
+    constexpr int64_t kLine = 64 / sizeof(T);
+    const int64_t piece_stride = (depth * kRows) + kPackedSlack;
+    const int64_t total = pieces.first_row(pieces.count);
+    int64_t wide = pieces.count;
+    while (wide > 0 && pieces.first_row(wide - 1) + kPackedWidth > readable) --wide;
+    for (int64_t column = 0; column < depth; ++column, a += stride, packed += kRows) {
+      for (int64_t row = 0; row < total; row += kLine) __builtin_prefetch(a + (kAhead * stride) + row);
+      const T* from = a;
+      T* to = packed;
+      int64_t index = 0;
+      for (; index < wide; from += pieces.rows + (index < pieces.larger ? 1 : 0), ++index, to += piece_stride) {
+        __builtin_memcpy(to, from, kPackedWidth * sizeof(T));
       }
-      if (done < count) move_row<kLanes<T>>(packed + (done * depth), a + done, count - done, false);
+      for (; index < pieces.count; ++index, to += piece_stride) {
+        const int64_t rows = pieces.rows + (index < pieces.larger ? 1 : 0);
+        move_row<2>(to, from, rows, false);
+        from += rows;
+      }
     }
   }
 
@@ -313,7 +331,7 @@ class Multiplier {
 
   /// For columns that end inside a vector.
   static void multiply_edge(const Piece<T>& piece, int64_t rows, int64_t width) {
-    T edge[kPackedRows * kPanel];
+    T edge[kPiecesDown * kRows * kPanel];
     Piece<T> aside = piece;
     aside.c = edge;
     aside.c_row = kPanel;
