@@ -39,13 +39,28 @@ Tensor taps_inside(const ir::attr::Window& window, const Tensor& pooled) {
   return count;
 }
 
+Tensor window_sums(const Tensor& x, const ir::attr::Window& window) {
+  const Ints output = window.output();
+  Ints split{x.dim(0)};
+  Ints taps;
+  for (size_t axis = 0; axis < output.size(); ++axis) {
+    if (window.stride[axis] != window.size[axis] || output[axis] * window.size[axis] != window.input[axis]) break;
+    split.insert(split.end(), {output[axis], window.size[axis]});
+    taps.push_back(std::ssize(split) - 1);
+  }
+  split.push_back(x.dim(-1));
+  // Windows that tile the input need no copy.
+  const bool tiles = taps.size() == output.size();
+  const Tensor windows = tiles ? prim::reshape(x, split) : ir::apply(ir::Op::Patches, {x}, window);
+  if (!tiles) taps = {x.rank() - 1};
+  return prim::reshape(prim::reduce(ir::Op::ReduceSum, windows, taps), drop_axes(windows.shape(), taps));
+}
+
 Tensor lower_average_pool(const Tensor& inputs, const Sizes& pool_size, const Sizes& strides,
                           const std::string& padding, const std::string& data_format) {
   const Images images(inputs, float_type({inputs}), data_format);
   const ir::attr::Window window = pool_window(images, pool_size, strides, padding);
-  const Tensor patches = ir::apply(ir::Op::Patches, {images.tensor()}, window);
-  const Ints taps{images.rank() + 1};
-  const Tensor total = prim::reshape(prim::reduce(ir::Op::ReduceSum, patches, taps), drop_axes(patches.shape(), taps));
+  const Tensor total = window_sums(images.tensor(), window);
   return images.restore(prim::div(total, taps_inside(window, total)));
 }
 

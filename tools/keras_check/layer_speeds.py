@@ -115,7 +115,7 @@ def main() -> None:
         if row["step"] == "train" and name in (arguments.layers or [name]):
             try:
                 ours, theirs = row["samples_per_second"]["median"], keras_speed(row, arguments.runs)
-            except (ValueError, TypeError) as error:
+            except (ValueError, TypeError, IndexError) as error:
                 print(f"{name:26}fails in Keras: {str(error).strip().splitlines()[0][:80]}", flush=True)
                 continue
             ratios[name] = ours / theirs
