@@ -84,7 +84,7 @@ TEST(DirectSum, AgreesWithTheReferenceOnRandomWindows) {
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   const auto draw = [&](int64_t low, int64_t high) { return low + static_cast<int64_t>(random() % (high - low + 1)); };
   int direct = 0;
-  for (int trial = 0; trial < 150; ++trial) {
+  for (int trial = 0; trial < 300; ++trial) {
     const int64_t rank = draw(1, 3);
     ir::attr::Window window;
     for (int64_t axis = 0; axis < rank; ++axis) {
