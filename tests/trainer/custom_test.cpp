@@ -262,6 +262,14 @@ TEST(CompileConfig, HasKerasFormAndComesBack) {
   EXPECT_TRUE(throws_with([&] { loaded.get_compile_config(); }, {"function", "can't be saved"}));
 }
 
+TEST_P(Custom, PredictionsAreConstantsToAGradient) {
+  ExampleModel model(1);
+  model.compile({.loss = "mse"});
+  model.build_for(ones_.shape());
+  const auto product = [&] { return ops::sum(model(ones_).leaf() * model.predict(ones_).leaf()); };
+  EXPECT_THAT(value_and_grad(product, model.trainable_variables()).gradients[0].to_vector<double>(), near({4}));
+}
+
 TEST(ProgressBarTest, RedrawsOneLineThatFitsTheTerminal) {
   const CapturedLog log;
   Logs logs;
