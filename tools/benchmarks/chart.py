@@ -23,7 +23,7 @@ def main() -> None:
         f'<svg xmlns="http://www.w3.org/2000/svg" width="720" height="{TOP + PITCH * len(rows)}" '
         'font-family="sans-serif" font-size="12" fill="#222">',
         '<rect width="100%" height="100%" fill="white"/>',
-        '<text x="10" y="24" font-size="14">Time of a training step, beside the fastest peer (shorter is better)</text>',
+        '<text x="10" y="24" font-size="14">A training step, beside the fastest peer (shorter is better)</text>',
     ]
     for index, (workload, ours, theirs, peer) in enumerate(rows):
         y = TOP + PITCH * index

@@ -119,7 +119,7 @@ class WinogradRoutine final : public Routine {
     const WinogradKernels& kernels = tiling_.kernels();
     const TiledImages input = tiling_.input(tile.operand<float>(0));
     const TiledImages output = tiling_.output(tile.operand<float>(sums_ ? 1 : 2));
-    float* const matrices = tile.operand<float>(sums_ ? 2 : 1);
+    auto* const matrices = tile.operand<float>(sums_ ? 2 : 1);
     const Planes x{reinterpret_cast<float*>(tile.scratch), input_stride_};
     const Planes y{x.data + (tiling_.planes() * x.stride), output_stride_};
     float* const spare = y.data + (tiling_.planes() * y.stride);

@@ -21,10 +21,10 @@ constexpr int64_t kPackedSlack = 16;
 /// Some rows as pieces of two neighbouring sizes, since a thin piece would be slow. The larger come first.
 struct Pieces {
   int64_t count;
-  int64_t rows;
-  int64_t larger;
+  int64_t rows = kRows;
+  int64_t larger = 0;
 
-  explicit Pieces(int64_t total) : count((total + kRows - 1) / kRows), rows(kRows), larger(0) {
+  explicit Pieces(int64_t total) : count((total + kRows - 1) / kRows) {
     if (count * kRows == total) return;
     rows = total / count;
     larger = total % count;
