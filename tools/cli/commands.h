@@ -6,14 +6,15 @@
 
 namespace cornu::cli {
 
-/// Where one set of samples is: in arrays, or in a table.
+/// Where one set of samples is: in arrays, in a table, or in a folder of pictures.
 struct SampleFiles {
   std::string x;
   std::string y;
   std::string sample_weight;
   std::string table;
+  std::string images;
 
-  bool empty() const { return x.empty() && table.empty(); }
+  bool empty() const { return x.empty() && table.empty() && images.empty(); }
 };
 
 /// A callback by Keras's name for its class, with its arguments.
@@ -37,6 +38,9 @@ struct Request {
   data::CsvOptions csv;
   bool forget_columns = false;
   std::optional<bool> stream;
+
+  std::optional<std::string> freeze;  ///< A layer's name or a count of layers; empty for all before the head.
+  std::optional<int64_t> new_head;    ///< Its units; 0 for one a class.
 
   std::string optimizer;
   std::optional<double> learning_rate;

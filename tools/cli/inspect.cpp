@@ -35,6 +35,10 @@ std::array<SpecTree, 3> batch_specs(const Model& model, const Request& request) 
   if (!request.samples.empty()) {
     const Samples samples =
         open_samples(request.samples, request, model, remembered_schema(model, request), Targets::Needed);
+    if (samples.decode) {
+      const Batch first = samples.in_batches(samples.rows().take(batch_size), batch_size).iterate(0)->next().value();
+      return {specs_of(first.x), specs_of(first.y), SpecTree()};
+    }
     const auto one_batch = [&](const data::Array& array) {
       return TensorSpec{array.spec().shape.with(0, std::min(batch_size, array.rows())), array.spec().dtype};
     };
@@ -75,7 +79,9 @@ void summary(const Request& request) {
     return;
   }
   const std::optional<data::CsvSchema> schema = remembered_schema(*model, request);
+  const std::vector<std::string> classes = remembered_classes(*model, request);
   model->summary();
+  if (!classes.empty()) print_line("Classes", join(classes));
   if (!schema) return;
   print_line("Features", join(schema->features));
   for (const auto& [name, labels] : schema->targets) {

@@ -8,6 +8,8 @@ namespace cornu::cli {
 namespace {
 
 constexpr std::string_view kSchemaKey = "csv_schema";
+constexpr std::string_view kClassesKey = "image_classes";
+constexpr int64_t kClassesVersion = 1;
 
 /// The symbolic inputs and outputs, if the model has them.
 std::pair<TensorTree, TensorTree> symbols_of(const Model& model) {
@@ -104,6 +106,28 @@ void remember_schema(Model& model, const std::optional<data::CsvSchema>& schema)
     model.metadata.set(kSchemaKey, schema->to_config());
   } else if (model.metadata.is_dict()) {
     model.metadata.take(kSchemaKey);
+  }
+}
+
+std::vector<std::string> remembered_classes(const Model& model, const Request& request) {
+  const Config* saved = model.metadata.is_dict() ? model.metadata.find(kClassesKey) : nullptr;
+  if (saved == nullptr || request.forget_columns) return {};
+  try {
+    if (const int64_t version = (*saved)["version"].as_int(); version != kClassesVersion) {
+      fail("they are in format version {}, and this release reads version {}", version, kClassesVersion);
+    }
+    return read_config<std::vector<std::string>>((*saved)["names"]);
+  } catch (Error& error) {
+    error.add_subject(strformat("{}: the saved classes can't be read (--forget-columns ignores them)", request.model));
+    throw;
+  }
+}
+
+void remember_classes(Model& model, const std::vector<std::string>& classes) {
+  if (!classes.empty()) {
+    model.metadata.set(kClassesKey, Config::dict({{"version", kClassesVersion}, {"names", write_config(classes)}}));
+  } else if (model.metadata.is_dict()) {
+    model.metadata.take(kClassesKey);
   }
 }
 

@@ -29,4 +29,9 @@ std::optional<data::CsvSchema> remembered_schema(const Model& model, const Reque
 /// Stores a schema, or removes the one there is.
 void remember_schema(Model& model, const std::optional<data::CsvSchema>& schema);
 
+/// The subfolder of each class that the model has learned from pictures; none if it has not.
+std::vector<std::string> remembered_classes(const Model& model, const Request& request);
+/// Stores them, or with none removes them.
+void remember_classes(Model& model, const std::vector<std::string>& classes);
+
 }  // namespace cornu::cli

@@ -14,7 +14,8 @@ void add_table_flags(CLI::App& command, Request& request) {
       ->needs(table);
   flags.toggle("--text-labels", request.csv.text_labels, "Take every target cell as a label, just as written")
       ->needs(table);
-  flags.toggle("--forget-columns", request.forget_columns, "Ignore the columns and labels that the model remembers");
+  flags.toggle("--forget-columns", request.forget_columns,
+               "Ignore the columns, labels and classes that the model remembers");
   data::CsvFormat& format = request.csv.format;
   flags.value("--delimiter", "CHAR|tab", "What separates cells; by default found out", "one character, or tab",
               [&format](const std::string& text) {
@@ -74,6 +75,12 @@ void add_data_flags(CLI::App& command, Request& request, bool with_targets) {
   }
   flags.either("stream", request.stream, "Read each batch from disk; by default for files of over 2 GiB in all");
   add_table_flags(command, request);
+  CLI::Option* images = Flags(command, "Pictures (JPEG and PNG, resized to the model's input)")
+                            .text("--images", "FOLDER", request.samples.images,
+                                  with_targets ? "One subfolder a class, in place of --x and --y"
+                                               : "All pictures under it, in place of --x");
+  images->excludes(x)->excludes("--csv")->excludes("--no-stream");
+  if (with_targets) images->excludes("--sample-weight");
 }
 
 void add_compile_flags(CLI::App& command, Request& request, bool with_optimizer) {
@@ -106,6 +113,26 @@ void add_training_flags(CLI::App& command, Request& request) {
                  [&request](const std::string& text) { return take_callback(text, request); });
   flags.text("--plot", "FILE.svg", request.plot, "Where to draw the learning curves");
 
+  const Flags tuning(command, "Fine-tuning");
+  tuning
+      .value("--new-head", "[UNITS]",
+             "Make the last Dense layer anew; by default with a unit for each class of --images",
+             "no value, or a whole number from 1 up",
+             [&request](const std::string& text) {
+               request.new_head = to_number<int64_t>(text).value_or(0);
+               return text.empty() || request.new_head > 0;
+             })
+      ->expected(0, 1);
+  tuning
+      .value("--freeze", "[LAYER|N]",
+             "Train only the layers after this one, or after the first N; by default only the last with weights",
+             "a layer's name or a count",
+             [&request](const std::string& text) {
+               request.freeze = text;
+               return true;
+             })
+      ->expected(0, 1);
+
   const Flags validation(command, "Validation");
   CLI::Option* split =
       validation.value("--validation-split", "SHARE", "Hold out this share of the samples, from the end",
@@ -117,6 +144,10 @@ void add_training_flags(CLI::App& command, Request& request) {
   validation.text("--val-y", "FILE", request.validation.y, "Their targets")->needs(x);
   validation.text("--val-csv", "TABLE", request.validation.table, "A table to validate on")
       ->needs("--csv")
+      ->excludes(split)
+      ->excludes(x);
+  validation.text("--val-images", "FOLDER", request.validation.images, "Pictures to validate on")
+      ->needs("--images")
       ->excludes(split)
       ->excludes(x);
   validation.count("--validation-freq", request.validation_freq, 1, "Validate after every Nth epoch");
@@ -150,11 +181,14 @@ void add_run_flags(CLI::App& command, Request& request, bool runs_steps) {
 void check_usage(const CLI::App& command, const Request& request) {
   const std::string& name = command.get_name();
   if (request.samples.empty() && (name == "fit" || name == "evaluate" || name == "predict")) {
-    throw CLI::RequiredError("--x or --csv");
+    throw CLI::RequiredError("--x, --csv or --images");
+  }
+  if (request.new_head == 0 && request.samples.images.empty()) {
+    throw CLI::ValidationError("--new-head", "give the number of units, which only --images can tell");
   }
   if (name == "fit" && command.count("--validation-freq") > 0 && request.validation.empty() &&
       request.validation_split == 0) {
-    throw CLI::RequiresError("--validation-freq", "--validation-split, --val-x or --val-csv");
+    throw CLI::RequiresError("--validation-freq", "--validation-split, --val-x, --val-csv or --val-images");
   }
 }
 

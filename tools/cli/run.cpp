@@ -4,8 +4,10 @@
 #include <cornu/core/format.h>
 #include <cornu/core/log.h>
 #include <cornu/tools/cli/interruption.h>
+#include <cornu/tools/cli/pictures.h>
 #include <cornu/tools/cli/report.h>
 #include <cornu/tools/cli/samples.h>
+#include <cornu/tools/cli/tuning.h>
 #include <cornu/trainer/data/arrays.h>
 #include <cornu/trainer/plots/plots.h>
 #include <cornu/trainer/saving/saving.h>
@@ -32,16 +34,19 @@ void settle_shuffle_seed(Model& model, const Request& request) {
 /// Batches shuffled by the seed that the model has when a pass begins: within `fit`, a backup may replace it.
 class ShuffledBatches final : public DataSource {
  public:
-  ShuffledBatches(const Model& model, Dataset rows, std::optional<int64_t> batch_size)
-      : model_(&model), rows_(std::move(rows)), batch_size_(batch_size) {}
+  ShuffledBatches(const Model& model, const Samples& samples, Dataset rows, std::optional<int64_t> batch_size)
+      : model_(&model), samples_(&samples), rows_(std::move(rows)), batch_size_(batch_size) {}
 
   std::unique_ptr<BatchIterator> iterate(int64_t pass) const override { return batches().iterate(pass); }
   std::optional<int64_t> size() const override { return batches().size(); }
 
  private:
-  Dataset batches() const { return in_batches(rows_.shuffle({.seed = model_->shuffle_state().seed}), batch_size_); }
+  Dataset batches() const {
+    return samples_->in_batches(rows_.shuffle({.seed = model_->shuffle_state().seed}), batch_size_);
+  }
 
   const Model* model_;
+  const Samples* samples_;
   Dataset rows_;
   std::optional<int64_t> batch_size_;
 };
@@ -53,13 +58,13 @@ History fit_streamed(Model& model, const Samples& samples, FitOptions options) {
   if (const double split = std::exchange(options.validation_split, 0); split > 0) {
     const int64_t all = std::exchange(count, static_cast<int64_t>(static_cast<double>(count) * (1 - split)));
     if (count == 0 || count == all) fail("a validation split of {} leaves no samples on one side, of {}", split, all);
-    options.validation_data = in_batches(rows.skip(count), options.batch_size);
+    options.validation_data = samples.in_batches(rows.skip(count), options.batch_size);
     rows = rows.take(count);
   }
   std::optional<int64_t> batch_size = std::exchange(options.batch_size, std::nullopt);
   if (!batch_size && options.steps_per_epoch) batch_size = ((count - 1) / *options.steps_per_epoch) + 1;
-  if (!options.shuffle) return model.fit(in_batches(rows, batch_size), options);
-  return model.fit(ShuffledBatches(model, rows, batch_size), options);
+  if (!options.shuffle) return model.fit(samples.in_batches(rows, batch_size), options);
+  return model.fit(ShuffledBatches(model, samples, rows, batch_size), options);
 }
 
 History fit_loaded(Model& model, const Samples& samples, FitOptions options) {
@@ -110,13 +115,15 @@ std::string_view way_back(const Request& request) {
 ValidationData open_validation(const Request& request, const Model& model, const Samples& training) {
   if (request.validation.empty()) return {};
   const Samples samples = open_samples(request.validation, request, model, training.schema, Targets::Needed);
-  if (samples.streamed) return in_batches(samples.rows(), request.batch_size);
+  if (samples.streamed) return samples.in_batches(samples.rows(), request.batch_size);
   const Batch all = samples.load();
   return {all.x, all.y};
 }
 
 /// A table of a classifier's outputs is headed by the labels, and ends with the likeliest one.
-void save_table(const std::string& path, const Tensor& values, const std::optional<data::CsvSchema>& schema) {
+/// The rows for pictures start with their files.
+void save_table(const std::string& path, const Tensor& values, const Samples& samples) {
+  const std::optional<data::CsvSchema>& schema = samples.schema;
   std::vector<std::string> header;
   std::vector<std::string> likeliest;
   const auto width = static_cast<size_t>(values.rank() == 0 ? 0 : values.shape().with(0, 1).numel());
@@ -135,7 +142,13 @@ void save_table(const std::string& path, const Tensor& values, const std::option
     // One output for two labels is the score of the second.
     for (const auto& target : targets) header.push_back(target.labels.size() == 2 ? target.labels[1] : target.name);
   }
-  data::save_csv(path, values, header, likeliest);
+  std::vector<std::string> files;
+  if (samples.pictures) {
+    for (int64_t file = 0; file < samples.pictures->size(); ++file) files.push_back(samples.pictures->path(file));
+    for (size_t output = header.size(); output < width; ++output) header.push_back(strformat("output_{}", output));
+    header.insert(header.begin(), "file");
+  }
+  data::save_csv(path, values, header, likeliest, files);
 }
 
 }  // namespace
@@ -143,11 +156,14 @@ void save_table(const std::string& path, const Tensor& values, const std::option
 void fit(const Request& request) {
   check_destinations(request, {".keras"});
   const Callbacks requested = make_callbacks(request);
-  const Ref<Model> model = open_model(request);
+  Ref<Model> model = open_model(request);
   compile_by_flags(*model, request);
   if (const std::string failure = restore_failure(*model); !failure.empty()) {
     fail("{}\n  --optimizer names another optimizer", failure);
   }
+  if (request.new_head) model = with_new_head(*model, request);
+  if (request.freeze) freeze_layers(*model, request);
+  if (!request.samples.images.empty()) settle_classes(*model, request);
   const Samples samples =
       open_samples(request.samples, request, *model, remembered_schema(*model, request), Targets::Needed);
   FitOptions options{.batch_size = request.batch_size,
@@ -177,7 +193,8 @@ void fit(const Request& request) {
   options.callbacks.emplace_back(AtTrainEnd([&] {
     profile.stop();
     std::tie(model->run_eagerly, model->jit_compile) = saved_mode;
-    remember_schema(*model, samples.schema);
+    if (!samples.pictures) remember_schema(*model, samples.schema);
+    if (!samples.pictures && request.forget_columns) remember_classes(*model, {});
     write_trained(*model, request);
   }));
   const History history =
@@ -198,7 +215,7 @@ void evaluate(const Request& request) {
   RunProfile profile(request);
   Logs results;
   if (samples.streamed) {
-    results = model->evaluate(in_batches(samples.rows(), request.batch_size), {.verbose = verbose});
+    results = model->evaluate(samples.in_batches(samples.rows(), request.batch_size), {.verbose = verbose});
   } else {
     const Batch all = samples.load();
     results = model->evaluate(
@@ -224,7 +241,7 @@ void predict(const Request& request) {
   const auto verbose = static_cast<int>(request.verbose);
   RunProfile profile(request);
   Tensors outputs =
-      (samples.streamed ? model->predict(in_batches(samples.rows(), request.batch_size), {.verbose = verbose})
+      (samples.streamed ? model->predict(samples.in_batches(samples.rows(), request.batch_size), {.verbose = verbose})
                         : model->predict(samples.load().x, {.batch_size = request.batch_size, .verbose = verbose}))
           .flatten();
   profile.stop();
@@ -243,7 +260,7 @@ void predict(const Request& request) {
       for (size_t i = 0; i < names.size(); ++i) entries.emplace_back(names[i], outputs[i]);
       data::save_npz(request.output, TensorTree::dict(std::move(entries)));
     } else if (request.output.ends_with(".csv")) {
-      save_table(request.output, outputs[0], samples.schema);
+      save_table(request.output, outputs[0], samples);
     } else {
       data::save_npy(request.output, outputs[0]);
     }

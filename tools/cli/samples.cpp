@@ -1,5 +1,6 @@
 #include <cornu/core/format.h>
 #include <cornu/core/ops/ops.h>
+#include <cornu/tools/cli/pictures.h>
 #include <cornu/tools/cli/samples.h>
 #include <cornu/trainer/data/arrays.h>
 
@@ -142,6 +143,7 @@ Batch Samples::load() const {
 
 Samples open_samples(const SampleFiles& files, const Request& request, const Model& model,
                      const std::optional<data::CsvSchema>& schema, Targets targets) {
+  if (!files.images.empty()) return open_pictures(files.images, request, model, targets);
   Samples samples{.schema = schema};
   const std::string& x_path = files.table.empty() ? files.x : files.table;
   if (!files.table.empty()) {
@@ -178,8 +180,9 @@ Samples open_samples(const SampleFiles& files, const Request& request, const Mod
   return samples;
 }
 
-Dataset in_batches(const Dataset& rows, std::optional<int64_t> batch_size) {
-  return rows.batch(batch_size.value_or(kDefaultBatchSize)).prefetch();
+Dataset Samples::in_batches(const Dataset& some, std::optional<int64_t> batch_size) const {
+  const Dataset batches = some.batch(batch_size.value_or(kDefaultBatchSize));
+  return decode ? decode(batches) : batches.prefetch();
 }
 
 }  // namespace cornu::cli

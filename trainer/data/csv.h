@@ -69,8 +69,9 @@ bool same_column_name(std::string_view a, std::string_view b);
 
 /// Writes a row for each sample, atomically, with the fewest digits that read back as the same values. Further axes are
 /// flattened. `header` is empty or names each column. `labels` is empty or has a text for each row, which goes last.
-/// A name or a label that a spreadsheet would take for a formula gets an apostrophe in front.
+/// `row_names` is the same, but goes first. A name or a label that a spreadsheet would take for a formula gets an
+/// apostrophe in front.
 void save_csv(const std::string& path, const Tensor& values, const std::vector<std::string>& header = {},
-              const std::vector<std::string>& labels = {});
+              const std::vector<std::string>& labels = {}, const std::vector<std::string>& row_names = {});
 
 }  // namespace cornu::data

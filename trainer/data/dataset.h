@@ -41,7 +41,7 @@ struct MapOptions {
 /// Every element is a Batch, with the samples on the first axis. Those of tensors and files hold one sample each until
 /// `batch` joins them. A Dataset is an immutable recipe: each method returns a new one, copies are cheap, and any
 /// number of passes may run at once. An exception from a source or a function reaches whoever asks for that element.
-class Dataset final : public DataSource {
+class Dataset : public DataSource {
  public:
   /// Gives the next element each time it is called, and nothing at the end.
   using Generator = std::function<std::optional<Batch>()>;

@@ -35,17 +35,19 @@ void append_number_cell(std::string& line, T value) {
 }  // namespace
 
 void save_csv(const std::string& path, const Tensor& values, const std::vector<std::string>& header,
-              const std::vector<std::string>& labels) {
+              const std::vector<std::string>& labels, const std::vector<std::string>& row_names) {
   constexpr size_t kFlushAt = size_t{1} << 16;
   if (values.rank() == 0) fail("{}: a table needs samples on the first axis, got a lone number", path);
   const auto rows = static_cast<size_t>(values.dim(0));
   const auto width = static_cast<size_t>(values.shape().with(0, 1).numel());
-  const size_t columns = width + (labels.empty() ? 0 : 1);
+  const size_t columns = width + (labels.empty() ? 0 : 1) + (row_names.empty() ? 0 : 1);
   if (width == 0) fail("{}: a table needs at least one column, got shape {}", path, values.shape());
   if (!header.empty() && header.size() != columns) {
     fail("{}: the header has {} names for {} columns", path, header.size(), columns);
   }
   if (!labels.empty() && labels.size() != rows) fail("{}: got {} labels for {} rows", path, labels.size(), rows);
+  if (!row_names.empty() && row_names.size() != rows)
+    fail("{}: got {} names for {} rows", path, row_names.size(), rows);
 
   io::AtomicFile file(path);
   std::string text;
@@ -56,9 +58,13 @@ void save_csv(const std::string& path, const Tensor& values, const std::vector<s
   with_type(values.dtype(), [&]<class T>(T) {
     const std::span<const T> all = values.data<T>();
     for (size_t row = 0; row < rows; ++row) {
+      if (!row_names.empty()) {
+        append_text_cell(text, row_names[row]);
+        text += ',';
+      }
       for (size_t column = 0; column < width; ++column) {
         append_number_cell(text, all[(row * width) + column]);
-        if (column + 1 < columns) text += ',';
+        if (column + 1 < width || !labels.empty()) text += ',';
       }
       if (!labels.empty()) append_text_cell(text, labels[row]);
       text += '\n';

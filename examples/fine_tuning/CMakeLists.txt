@@ -1,0 +1,1 @@
+cornu_add_program(fine_tuning examples/fine_tuning)
