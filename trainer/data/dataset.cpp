@@ -64,8 +64,12 @@ Dataset Dataset::from_arrays(const ArrayTree& x, const ArrayTree& y, const Array
   check("x", x);
   check("y", y);
   check("sample_weight", sample_weight);
-  return Dataset(Stage::of({std::make_shared<ArrayTree>(ArrayTree::list({x, y, sample_weight})), count,
-                            [](int64_t) -> RowView::Order { return [](int64_t position) { return position; }; }}));
+  const auto gather =
+      [arrays = std::make_shared<ArrayTree>(ArrayTree::list({x, y, sample_weight}))](std::span<const int64_t> rows) {
+        const TensorTree all = arrays->map([&](const Array& array) { return array.gather(rows); });
+        return Batch{all[0], all[1], all[2]};
+      };
+  return Dataset(Stage::of({gather, count}));
 }
 
 Dataset Dataset::from_source(std::shared_ptr<const DataSource> source) {

@@ -34,6 +34,18 @@ struct MapOptions {
   int threads = 0;  ///< Background threads that call the function at the same time. The order is kept.
 };
 
+/// Options of `Dataset::bucket_by_sequence_length`.
+struct BucketOptions {
+  /// What sequences are padded to, ascending. By default 16, 32, 64 and so on without end.
+  Ints lengths = {};
+  double padding_value = 0;  ///< For `x`. Targets and weights are padded with 0.
+  /// Whether `y` has a target for each step. Where there is no `sample_weight`, one is made that is 0 on the padding.
+  bool pad_targets = false;
+  /// Batches the samples as they come, as `predict` needs, and pads each batch to the length that its longest needs.
+  bool keep_order = false;
+  std::vector<std::string> unpadded = {};  ///< The keys of a dict `x` that hold no sequences.
+};
+
 /// A sequence of batches for `fit`, `evaluate` and `predict`, which need not fit in memory:
 ///
 ///     model.fit(Dataset::from_files({.x = "x.npy", .y = "y.npy"}).shuffle().batch(256).prefetch(), {.epochs = 5});
@@ -52,6 +64,10 @@ class Dataset : public DataSource {
   static Dataset from_files(const DataFiles& files);
   /// The rows of arrays, on disk or in memory.
   static Dataset from_arrays(const ArrayTree& x, const ArrayTree& y = {}, const ArrayTree& sample_weight = {});
+  /// Samples of different lengths, each of shape (steps, ...), with a row of `y` for each if it is defined.
+  static Dataset from_sequences(Tensors x, const Tensor& y = {});
+  /// The same with a tensor of targets for each, such as a label for every step.
+  static Dataset from_sequences(Tensors x, Tensors y);
   /// The batches of the user's own source.
   static Dataset from_source(std::shared_ptr<const DataSource> source);
   /// The batches of a generator. `start` makes a new one for each pass, and is given the pass's number.
@@ -59,11 +75,15 @@ class Dataset : public DataSource {
 
   /// `function` of each element. An element of one sample, before `batch`, must stay one sample.
   [[nodiscard]] Dataset map(std::function<Batch(Batch)> function, const MapOptions& options = {}) const;
-  /// The elements in another order in each pass. The rows of tensors and files are shuffled fully, in constant memory,
+  /// The elements in another order in each pass. Tensors, files and sequences are shuffled fully, in constant memory,
   /// if only `take`, `skip` and `shard` come before; anything else goes through a buffer.
   [[nodiscard]] Dataset shuffle(const ShuffleOptions& options = {}) const;
   /// The samples regrouped into batches of `size`.
   [[nodiscard]] Dataset batch(int64_t size, const BatchOptions& options = {}) const;
+  /// Batches of sequences, padded at the end of axis 1 to one of a few lengths, so that few programs are compiled.
+  /// Each tensor of `x` carries a mask of its real steps. Samples of a similar length go together, which changes their
+  /// order; those left over are batched at the end of the pass, so only the last batch is short.
+  [[nodiscard]] Dataset bucket_by_sequence_length(int64_t batch_size, const BucketOptions& options = {}) const;
   /// `count` passes in a row, or passes without end.
   [[nodiscard]] Dataset repeat(std::optional<int64_t> count = std::nullopt) const;
   /// The first `count` elements, or all if there are fewer.

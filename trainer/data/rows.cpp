@@ -11,9 +11,24 @@
 namespace cornu::data {
 namespace {
 
-TensorTree as_tree(const Batch& batch) { return TensorTree::list({batch.x, batch.y, batch.sample_weight}); }
+/// The list of x, y and sample_weight, and then of the masks of x if it has any.
+TensorTree as_tree(const Batch& batch) {
+  std::vector<TensorTree> parts{batch.x, batch.y, batch.sample_weight};
+  std::vector<TensorTree> masks;
+  batch.x.for_each([&](const Tensor& x) { masks.push_back(x.mask().defined() ? TensorTree(x.mask()) : TensorTree()); });
+  if (std::ranges::any_of(masks, &TensorTree::is_leaf)) parts.push_back(TensorTree::list(std::move(masks)));
+  return TensorTree::list(std::move(parts));
+}
 
-Batch as_batch(const TensorTree& tree) { return {tree[0], tree[1], tree[2]}; }
+Batch as_batch(const TensorTree& tree) {
+  Batch batch{tree[0], tree[1], tree[2]};
+  if (tree.size() == 3) return batch;
+  batch.x = batch.x.map([mask = tree[3].children().begin()](const Tensor& x) mutable {
+    const TensorTree& own = *mask++;
+    return own.is_leaf() ? x.with_mask(own.leaf()) : x;
+  });
+  return batch;
+}
 
 /// Some of the rows of a batch.
 struct Piece {
@@ -37,7 +52,10 @@ Batch join_pieces(const std::vector<Piece>& pieces, int64_t rows) {
   size_t done = 0;
   for (const Piece& piece : pieces) {
     if (const SpecTree others = sample_specs(piece.tree); others != specs) {
-      fail("Dataset::batch: cannot join samples whose x, y and sample_weight are {} and {}", specs, others);
+      fail(
+          "Dataset: cannot join samples whose x, y and sample_weight are {} and {} in a batch. Sequences of different "
+          "lengths need bucket_by_sequence_length, with pad_targets if they are in y.",
+          specs, others);
     }
     size_t leaf = 0;
     piece.tree.for_each([&](const Tensor& tensor) {
@@ -55,17 +73,17 @@ Batch join_pieces(const std::vector<Piece>& pieces, int64_t rows) {
 }  // namespace
 
 Iterator RowView::iterate(int64_t pass, int64_t size) const {
-  return make_iterator([arrays = arrays, count = count, row_at = order(pass), size,
+  return make_iterator([gather = gather, count = count, row_at = order(pass), size,
                         position = int64_t{0}]() mutable -> std::optional<Batch> {
     if (position == count) return std::nullopt;
     Ints rows(static_cast<size_t>(std::min(size, count - position)));
     for (int64_t& row : rows) row = row_at(position++);
-    return as_batch(arrays->map([&](const Array& array) { return array.gather(rows); }));
+    return gather(rows);
   });
 }
 
 RowView RowView::select(int64_t new_count, std::function<Order(int64_t pass)> pick) const {
-  return {arrays, new_count, [order = order, pick = std::move(pick)](int64_t pass) -> Order {
+  return {gather, new_count, [order = order, pick = std::move(pick)](int64_t pass) -> Order {
             return [row_at = order(pass), picked = pick(pass)](int64_t position) { return row_at(picked(position)); };
           }};
 }
@@ -106,6 +124,16 @@ int64_t count_samples(const Batch& batch) {
     }
   }
   return tensors[0].dim(0);
+}
+
+Batch join_batches(std::span<const Batch> batches) {
+  std::vector<Piece> pieces;
+  int64_t rows = 0;
+  for (const Batch& batch : batches) {
+    pieces.push_back({as_tree(batch), 0, count_samples(batch)});
+    rows += pieces.back().count;
+  }
+  return join_pieces(pieces, rows);
 }
 
 Iterator regroup(Iterator input, int64_t size, bool drop_remainder) {

@@ -12,12 +12,13 @@ using Iterator = std::unique_ptr<BatchIterator>;
 
 /// Rows that can be read in any order, and the order in which a pass takes them.
 struct RowView {
-  /// From a position in the pass to a row of the arrays.
+  /// From a position in the pass to a row of the data.
   using Order = std::function<int64_t(int64_t)>;
 
-  std::shared_ptr<const ArrayTree> arrays;  ///< The list of x, y and sample_weight.
+  /// The batch of these rows. Copies of it share the data.
+  std::function<Batch(std::span<const int64_t> rows)> gather;
   int64_t count = 0;
-  std::function<Order(int64_t pass)> order;
+  std::function<Order(int64_t pass)> order = [](int64_t) -> Order { return [](int64_t position) { return position; }; };
 
   /// A pass in batches of `size` rows.
   Iterator iterate(int64_t pass, int64_t size) const;
@@ -66,6 +67,8 @@ RowView::Order random_order(int64_t count, int64_t seed);
 
 /// The number of samples in a batch. Tensors that disagree are an error.
 int64_t count_samples(const Batch& batch);
+/// The samples of all these as one batch. This and `regroup` keep the masks of `x`.
+Batch join_batches(std::span<const Batch> batches);
 /// The samples of `input` in batches of `size`.
 Iterator regroup(Iterator input, int64_t size, bool drop_remainder);
 
