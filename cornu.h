@@ -91,6 +91,8 @@
 #include <cornu/trainer/data/csv.h>
 #include <cornu/trainer/data/dataset.h>
 #include <cornu/trainer/data/images.h>
+#include <cornu/trainer/data/lookup.h>
+#include <cornu/trainer/data/timeseries.h>
 #include <cornu/trainer/history.h>
 #include <cornu/trainer/losses/crossentropy.h>
 #include <cornu/trainer/losses/ctc.h>

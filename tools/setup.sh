@@ -8,6 +8,8 @@ build_packages=(g++ cmake ninja-build ccache pkg-config libdnnl-dev llvm-19-dev 
   libhdf5-dev libzip-dev libutf8proc-dev nlohmann-json3-dev libcli11-dev libjpeg62-turbo-dev libpng-dev libexif-dev)
 data_packages=(dataset-fashion-mnist)
 test_packages=(libgtest-dev libgmock-dev)
+# The table of examples/penguins.
+table_packages=(r-cran-palmerpenguins)
 # From version 22 clang-tidy skips other libraries' headers, which makes it several times as fast.
 lint_packages=(git clang-format-19 clang-tidy-22 shellcheck python3-venv)
 

@@ -26,6 +26,7 @@ struct CallbackRequest {
 /// Every flag of every subcommand.
 struct Request {
   std::string model;
+  bool trains = false;  ///< Whether the subcommand is about a training step, and so may learn from a table.
   std::string output;
   std::string report;
   std::string plot;

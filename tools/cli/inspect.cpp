@@ -84,6 +84,14 @@ void summary(const Request& request) {
   if (!classes.empty()) print_line("Classes", join(classes));
   if (!schema) return;
   print_line("Features", join(schema->features));
+  for (size_t i = 0; i < schema->encodings.size(); ++i) {
+    const data::CsvSchema::Encoding& encoding = schema->encodings[i];
+    print_line("  " + schema->features[i],
+               encoding.is_category() ? "unknown, " + join(encoding.categories)
+                                      : strformat("mean {:.6g}, deviation {:.6g}", encoding.mean, encoding.deviation));
+  }
+  if (schema->standardize) print_line("Numbers", "standardised");
+  if (schema->fill_missing) print_line("Empty cells", "the mean, or unknown");
   for (const auto& [name, labels] : schema->targets) {
     print_line("Target", labels.empty() ? name : strformat("{}, with the labels {}", name, join(labels)));
   }

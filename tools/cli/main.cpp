@@ -74,6 +74,7 @@ class CommandLine {
     CLI::App* command = app_.add_subcommand(name, help)->footer(strformat("Example: cornu {} {}", name, example));
     command->callback([this, command, function] {
       check_usage(*command, request_);
+      request_.trains = function == fit || function == explain;
       work_ = [this, function] { function(request_); };
     });
     if (function != info && function != classes) add_model_argument(*command, request_.model);

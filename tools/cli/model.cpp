@@ -39,6 +39,23 @@ PerOutput<Metric> for_every_output(const std::vector<std::string>& metrics, cons
   return PerOutput<Metric>::dict(entries);
 }
 
+/// Empty if the output has none.
+Ref<Loss> loss_of(const Model& model, size_t output) {
+  const Tree<Choice<Loss>> losses = model.compile_options().loss.tree();
+  const Tree<Choice<Loss>>* own = &losses;
+  if (losses.is_dict()) own = losses.find(outputs_of(model).names[output]);
+  if (losses.is_list()) own = output < losses.size() ? &losses[output] : nullptr;
+  if (own == nullptr || !own->is_leaf()) return {};
+  const Choice<Loss>& choice = own->leaf();
+  return choice.object ? choice.object : Ref<Loss>(choice.name);
+}
+
+std::string class_of(const Ref<Loss>& held) {
+  if (!held) return {};
+  const Loss& loss = *held;
+  return std::string(class_name_of(typeid(loss)));
+}
+
 [[noreturn]] void throw_missing(Model& model, const Request& request, std::string_view setting) {
   const std::string failure = restore_failure(model);
   if (!failure.empty()) fail("{0}\n  --{1} names another {1}", failure, setting);
@@ -79,15 +96,13 @@ Ports inputs_of(const Model& model) { return make_ports("input", symbols_of(mode
 Ports outputs_of(const Model& model) { return make_ports("output", symbols_of(model).second, model.output_names()); }
 
 bool takes_class_numbers(const Model& model, size_t output) {
-  const Tree<Choice<Loss>> losses = model.compile_options().loss.tree();
-  const Tree<Choice<Loss>>* own = &losses;
-  if (losses.is_dict()) own = losses.find(outputs_of(model).names[output]);
-  if (losses.is_list()) own = output < losses.size() ? &losses[output] : nullptr;
-  if (own == nullptr || !own->is_leaf()) return false;
-  const Choice<Loss>& choice = own->leaf();
-  const Ref<Loss> held = choice.object ? choice.object : Ref<Loss>(choice.name);
-  const Loss& loss = *held;
-  return class_name_of(typeid(loss)).starts_with("Sparse");
+  return class_of(loss_of(model, output)).starts_with("Sparse");
+}
+
+std::optional<double> binary_threshold(const Model& model) {
+  const Ref<Loss> loss = model.compiled() ? loss_of(model, 0) : Ref<Loss>();
+  if (!class_of(loss).starts_with("Binary")) return std::nullopt;
+  return loss->get_config()["from_logits"].as_bool() ? 0 : 0.5;
 }
 
 std::optional<data::CsvSchema> remembered_schema(const Model& model, const Request& request) {

@@ -24,6 +24,9 @@ Ports outputs_of(const Model& model);
 /// Whether the loss of that output takes class numbers as targets. The model must be compiled.
 bool takes_class_numbers(const Model& model, size_t output);
 
+/// The score above which a single output means the second of two classes, if the loss is a binary cross-entropy.
+std::optional<double> binary_threshold(const Model& model);
+
 /// The columns and labels that the model remembers, unless the request says to forget them.
 std::optional<data::CsvSchema> remembered_schema(const Model& model, const Request& request);
 /// Stores a schema, or removes the one there is.

@@ -12,6 +12,12 @@ void add_table_flags(CLI::App& command, Request& request) {
       ->needs(table);
   flags.names("--features", "COLUMN", request.csv.features, "The columns to learn from; by default all others")
       ->needs(table);
+  flags.names("--categories", "COLUMN", request.csv.categories, "The features that hold text or integer categories")
+      ->needs(table);
+  flags.toggle("--fill-missing", request.csv.fill_missing, "Take a feature's empty cell as the mean, or as unknown")
+      ->needs(table);
+  flags.toggle("--standardize", request.csv.standardize, "Scale the features' numbers to mean 0 and deviation 1")
+      ->needs(table);
   flags.toggle("--text-labels", request.csv.text_labels, "Take every target cell as a label, just as written")
       ->needs(table);
   flags.toggle("--forget-columns", request.forget_columns,

@@ -122,7 +122,7 @@ ValidationData open_validation(const Request& request, const Model& model, const
 
 /// A table of a classifier's outputs is headed by the labels, and ends with the likeliest one.
 /// The rows for pictures start with their files.
-void save_table(const std::string& path, const Tensor& values, const Samples& samples) {
+void save_table(const std::string& path, const Tensor& values, const Samples& samples, const Model& model) {
   const std::optional<data::CsvSchema>& schema = samples.schema;
   std::vector<std::string> header;
   std::vector<std::string> likeliest;
@@ -141,6 +141,12 @@ void save_table(const std::string& path, const Tensor& values, const Samples& sa
              (schema->has_header || !targets[0].labels.empty())) {
     // One output for two labels is the score of the second.
     for (const auto& target : targets) header.push_back(target.labels.size() == 2 ? target.labels[1] : target.name);
+    if (const std::optional<double> threshold = binary_threshold(model);
+        threshold && width == 1 && targets[0].labels.size() == 2) {
+      header.push_back(targets[0].name);
+      for (const double score : values.to_vector<double>())
+        likeliest.push_back(std::isnan(score) ? "" : targets[0].labels[score > *threshold ? 1 : 0]);
+    }
   }
   std::vector<std::string> files;
   if (samples.pictures) {
@@ -260,7 +266,7 @@ void predict(const Request& request) {
       for (size_t i = 0; i < names.size(); ++i) entries.emplace_back(names[i], outputs[i]);
       data::save_npz(request.output, TensorTree::dict(std::move(entries)));
     } else if (request.output.ends_with(".csv")) {
-      save_table(request.output, outputs[0], samples);
+      save_table(request.output, outputs[0], samples, *model);
     } else {
       data::save_npy(request.output, outputs[0]);
     }

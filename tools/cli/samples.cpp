@@ -1,5 +1,6 @@
 #include <cornu/core/format.h>
 #include <cornu/core/ops/ops.h>
+#include <cornu/tools/cli/flags.h>
 #include <cornu/tools/cli/pictures.h>
 #include <cornu/tools/cli/samples.h>
 #include <cornu/trainer/data/arrays.h>
@@ -53,8 +54,11 @@ Tensor shape_features(const data::Table& table, const std::optional<TensorSpec>&
   if (shape.numel() != table.x.numel()) {
     constexpr size_t kMostListed = 30;
     const std::vector<std::string>& names = table.schema.features;
-    fail("{}: has {} feature columns{}, but the model's input of shape {} takes {}", path, names.size(),
-         names.size() <= kMostListed ? strformat(" ({})", join(names)) : "", input->shape, shape.with(0, 1).numel());
+    const bool widened = table.x.dim(1) != std::ssize(names);
+    fail("{}: has {} feature columns{}{}, but the model's input of shape {} takes {}", path, names.size(),
+         names.size() <= kMostListed ? strformat(" ({})", join(names)) : "",
+         widened ? strformat(", which their categories make {} values", table.x.dim(1)) : "", input->shape,
+         shape.with(0, 1).numel());
   }
   return Tensor::adopt(table.x.buffer(), {shape, table.x.dtype()});
 }
@@ -96,6 +100,35 @@ ArrayTree bind_targets(const data::Table& table, const Model& model, const std::
   return bind_by_name(ArrayTree::dict(std::move(columns)), outputs, path);
 }
 
+/// Flags may repeat what the model remembers, as when the command that trained it is run again, but not differ.
+void leave_to_schema(data::CsvOptions& options, const Request& request) {
+  const data::CsvSchema& schema = *options.schema;
+  const auto require_same = [&](std::string_view what, std::vector<std::string> given,
+                                const std::vector<std::string>& known) {
+    for (std::string& name : given) {
+      const size_t position = to_number<size_t>(name).value_or(0);
+      const bool is_name = std::ranges::count(schema.columns, name) > 0;
+      if (!is_name && position >= 1 && position <= schema.columns.size()) name = schema.columns[position - 1];
+    }
+    if (given.empty() || std::ranges::is_permutation(given, known, data::same_column_name)) return;
+    fail("{}: the model remembers the {} {}; add --forget-columns to use others", request.model, what,
+         known.empty() ? "to be none" : join(known));
+  };
+  std::vector<std::string> categories;
+  for (size_t i = 0; i < schema.encodings.size(); ++i) {
+    if (schema.encodings[i].is_category()) categories.push_back(schema.features[i]);
+  }
+  require_same("features", std::exchange(options.features, {}), schema.features);
+  require_same("categories", std::exchange(options.categories, {}), categories);
+  const auto require_known = [&](std::string_view flag, bool given, bool known) {
+    if (given && !known)
+      fail("{}: the model's columns were learned without {}; add --forget-columns to learn them anew", request.model,
+           flag);
+  };
+  require_known("--fill-missing", std::exchange(options.fill_missing, false), schema.fill_missing);
+  require_known("--standardize", std::exchange(options.standardize, false), schema.standardize);
+}
+
 void read_table(const std::string& path, const Request& request, const Model& model, Targets targets,
                 Samples& samples) {
   const Ports inputs = inputs_of(model);
@@ -107,12 +140,13 @@ void read_table(const std::string& path, const Request& request, const Model& mo
     fail("{}: name the column to predict with --target", path);
   }
   data::Table table;
-  if (options.schema) {
-    const std::vector<std::string>& known = options.schema->features;
-    if (!options.features.empty() && !std::ranges::is_permutation(options.features, known, data::same_column_name)) {
-      fail("{}: the model remembers the features {}; add --forget-columns to use others", request.model, join(known));
-    }
-    options.features.clear();
+  if (options.schema) leave_to_schema(options, request);
+  const bool learns = !options.categories.empty() || options.fill_missing || options.standardize;
+  if (learns && !request.trains) {
+    fail(
+        "{}: the model remembers no encoding of its columns, and only fit learns one; leave out --categories, "
+        "--fill-missing and --standardize",
+        request.model);
   }
   if (options.schema && targets == Targets::Unused) {
     table = {.x = data::load_csv_features(path, *options.schema, options.format, options.dtype),

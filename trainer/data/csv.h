@@ -28,11 +28,30 @@ struct CsvSchema {
     bool operator==(const Target&) const = default;
   };
 
+  /// What was learned of a feature.
+  struct Encoding {
+    /// The commonest first. The feature becomes a one-hot row: a place for all unknown ones, and then one for each.
+    std::vector<std::string> categories = {};
+    bool integers = false;  ///< Whether the categories are, so that "7.0" is "7".
+    double mean = 0;        ///< Of a column of numbers.
+    double deviation = 1;   ///< The standard deviation, or 1 if the column is constant.
+
+    bool is_category() const { return !categories.empty(); }
+    bool operator==(const Encoding&) const = default;
+  };
+
   bool has_header = true;                  ///< If not, the columns are named "1", "2" and so on.
   std::vector<std::string> columns = {};   ///< All of them: the order that a later table without a header must have.
   std::vector<std::string> features = {};  ///< In the order of the model's input.
   std::vector<Target> targets = {};
+  bool fill_missing = false;  ///< This and the next are as in CsvOptions.
+  bool standardize = false;
+  std::vector<Encoding> encodings = {};  ///< One for each feature, or none if all are numbers that stay as they are.
 
+  /// The number of values that a row becomes.
+  int64_t width() const;
+  /// Throws if its parts don't fit together.
+  void check() const;
   Config to_config() const;
   static CsvSchema from_config(const Config& config);
   bool operator==(const CsvSchema&) const = default;
@@ -42,7 +61,16 @@ struct CsvSchema {
 struct CsvOptions {
   std::vector<std::string> target = {};    ///< With a schema, needed only if this table names its targets otherwise.
   std::vector<std::string> features = {};  ///< By default all other columns. Not together with a schema.
-  std::optional<CsvSchema> schema = {};    ///< That of an earlier table, whose column order and classes then hold.
+  /// The features that hold text or integer categories. This and the next two are also left to a schema, if there is
+  /// one.
+  std::vector<std::string> categories = {};
+  /// A feature's cell that is empty, or says "NA" or the like, becomes the column's mean, or the unknown category.
+  /// Without this it is an error, as it always is for a target.
+  bool fill_missing = false;
+  /// Gives each column of numbers among the features a mean of 0 and a deviation of 1, in double, before the cast.
+  bool standardize = false;
+  std::optional<CsvSchema> schema =
+      {};  ///< That of an earlier table, whose column order, encodings and classes then hold.
   /// Takes every target cell as a label, just as written: also numbers, "NA", and "a" beside "A".
   bool text_labels = false;
   DType dtype = DType::Float32;  ///< float32 or float64.
@@ -51,7 +79,7 @@ struct CsvOptions {
 
 /// A table as tensors.
 struct Table {
-  Tensor x;  ///< (rows, features).
+  Tensor x;  ///< (rows, schema.width()).
   /// (rows,) for one target and (rows, targets) for several; undefined for none. Labels are numbered in sorted order,
   /// and `y` is int32 if it holds nothing else.
   Tensor y;
@@ -63,6 +91,11 @@ Table load_csv(const std::string& path, const CsvOptions& options = {});
 /// Reads the schema's features alone, for `predict`. The targets may be blank or absent.
 Tensor load_csv_features(const std::string& path, const CsvSchema& schema, const CsvFormat& format = {},
                          DType dtype = DType::Float32);
+
+/// One sample as a model's input, of shape (1, width), from the text of each feature by its name. Numbers have decimal
+/// points. Other entries are passed over, as other columns of a table are. A fault is an ArgumentError.
+Tensor encode_row(const CsvSchema& schema, const std::vector<std::pair<std::string, std::string>>& cells,
+                  DType dtype = DType::Float32);
 
 /// Whether two names are the same but for letter case, spacing and the form of their accents.
 bool same_column_name(std::string_view a, std::string_view b);

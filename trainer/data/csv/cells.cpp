@@ -11,17 +11,9 @@
 namespace cornu::data::csv {
 namespace {
 
-constexpr std::string_view kEmptyCell = "the cell is empty; fill it in or remove the row";
 constexpr std::string_view kLabelAdvice = "correct it, or take every cell as a label with the option \"text_labels\"";
 
 std::string_view mark_name(char mark) { return mark == '.' ? "point" : "comma"; }
-
-/// Labels with one key are most likely one label, typed in two ways.
-std::string loose_key(std::string_view label) {
-  std::string key = fold(label);
-  if (key.size() > 1 && key.ends_with('.')) key.pop_back();
-  return key;
-}
 
 /// The first cell with each text, in the order of the rows.
 std::vector<Cell> distinct_cells(const std::vector<Cell>& cells) {
@@ -60,6 +52,7 @@ void check_labels(const std::vector<Cell>& distinct, const Cell& first_word, siz
 }  // namespace
 
 void Locator::refuse(int64_t line, size_t column, std::string_view fault) const {
+  if (line == 0) fail("{}: {}: {}", file, excerpt(layout->names[column]), fault);
   const bool named = layout->has_header && column < layout->names.size() && !layout->names[column].empty();
   const std::string_view advice =
       line < layout->first_plain_line
@@ -69,21 +62,31 @@ void Locator::refuse(int64_t line, size_t column, std::string_view fault) const 
                   named ? strformat(" ({})", excerpt(layout->names[column])) : "", fault, advice);
 }
 
+void Locator::refuse_missing(const Cell& cell, size_t column, bool could_fill) const {
+  refuse(cell.line, column,
+         strformat("{}; fill it in or remove the row{}",
+                   cell.text.empty() ? "the cell is empty" : excerpt(cell.text) + " marks a missing value",
+                   could_fill ? R"(, or read the training table with the option "fill_missing")" : ""));
+}
+
+bool fits_type(double value, DType dtype) {
+  // Halfway from the largest float32 to the next power of two: all below it round to a finite value.
+  return std::abs(value) < (dtype == DType::Float32 ? 0x1.ffffffp127 : std::numeric_limits<double>::infinity());
+}
+
 NumberReader::NumberReader(const Locator& locator, std::optional<char> decimal, DType dtype)
     : locator_(locator), dtype_(dtype), decimal_(decimal), groups_thousands_(decimal.has_value()) {}
 
-void NumberReader::add(const Cell& cell, size_t column) {
+void NumberReader::add(const Cell& cell, size_t column, Missing missing) {
   const std::optional<Number> number = parse_number(cell.text);
   if (!number) {
-    if (cell.text.empty()) locator_.refuse(cell.line, column, kEmptyCell);
-    locator_.refuse(cell.line, column,
-                    strformat("{} {}", excerpt(cell.text),
-                              marks_missing(cell.text) ? "marks a missing value; fill it in or remove the row"
-                                                       : "is not a number"));
+    if (!marks_missing(cell.text))
+      locator_.refuse(cell.line, column, strformat("{} is not a number", excerpt(cell.text)));
+    if (missing != Missing::Fill) locator_.refuse_missing(cell, column, missing == Missing::CouldFill);
+    values_.push_back(std::numeric_limits<double>::quiet_NaN());
+    return;
   }
-  // Halfway from the largest float32 to the next power of two: all below it round to a finite value.
-  const double limit = dtype_ == DType::Float32 ? 0x1.ffffffp127 : std::numeric_limits<double>::infinity();
-  if (std::abs(number->value) >= limit) {
+  if (!fits_type(number->value, dtype_)) {
     locator_.refuse(cell.line, column, strformat("{} is too large for {}", excerpt(cell.text), dtype_));
   }
   if (number->ambiguous) {
@@ -132,6 +135,25 @@ std::vector<double> NumberReader::finish() {
   return std::move(values_);
 }
 
+std::string loose_key(std::string_view label) {
+  std::string key = fold(label);
+  if (key.size() > 1 && key.ends_with('.')) key.pop_back();
+  return key;
+}
+
+NameFinder::NameFinder(const std::vector<std::string>& names) {
+  for (size_t place = 0; place < names.size(); ++place) {
+    exact_.emplace(names[place], place);
+    loose_.emplace(loose_key(names[place]), place);
+  }
+}
+
+std::optional<size_t> NameFinder::find(const std::string& name) const {
+  if (const auto found = exact_.find(name); found != exact_.end()) return found->second;
+  const std::string key = loose_key(name);
+  return loose_.count(key) == 1 ? std::optional(loose_.find(key)->second) : std::nullopt;
+}
+
 std::vector<std::string> find_labels(const std::vector<Cell>& cells, size_t column, bool as_written,
                                      const Locator& locator) {
   const auto first_word = std::ranges::find_if(
@@ -140,7 +162,7 @@ std::vector<std::string> find_labels(const std::vector<Cell>& cells, size_t colu
   const std::vector<Cell> distinct = distinct_cells(cells);
   std::vector<std::string> labels;
   for (const Cell& cell : distinct) {
-    if (cell.text.empty()) locator.refuse(cell.line, column, kEmptyCell);
+    if (cell.text.empty()) locator.refuse_missing(cell, column, false);
     labels.push_back(cell.name());
   }
   if (!as_written) check_labels(distinct, *first_word, column, locator);
@@ -151,21 +173,17 @@ std::vector<std::string> find_labels(const std::vector<Cell>& cells, size_t colu
 
 std::vector<double> index_labels(const std::vector<Cell>& cells, size_t column, const std::vector<std::string>& labels,
                                  const Locator& locator) {
-  std::unordered_map<std::string, size_t> exact;
-  std::unordered_multimap<std::string, size_t> loose;
-  for (size_t index = 0; index < labels.size(); ++index) {
-    exact.emplace(labels[index], index);
-    loose.emplace(fold(labels[index]), index);
-  }
+  const NameFinder finder(labels);
   std::unordered_map<std::string_view, size_t> by_text;
   for (const Cell& cell : distinct_cells(cells)) {
-    if (cell.text.empty()) locator.refuse(cell.line, column, kEmptyCell);
+    if (cell.text.empty()) locator.refuse_missing(cell, column, false);
     const std::string name = cell.name();
-    if (!exact.contains(name) && loose.count(fold(name)) != 1) {
+    const std::optional<size_t> place = finder.find(name);
+    if (!place) {
       locator.refuse(cell.line, column,
                      strformat("{} is not among the known labels: {}", excerpt(name), list_names(labels)));
     }
-    by_text[cell.text] = exact.contains(name) ? exact[name] : loose.find(fold(name))->second;
+    by_text[cell.text] = *place;
   }
   std::vector<double> indices;
   indices.reserve(cells.size());

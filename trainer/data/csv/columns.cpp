@@ -57,7 +57,10 @@ class ColumnIndex {
 };
 
 Selection select_afresh(const Layout& layout, const CsvOptions& options, std::string_view file) {
-  Selection selection{.schema = {.has_header = layout.has_header, .columns = layout.names}};
+  Selection selection{.schema = {.has_header = layout.has_header,
+                                 .columns = layout.names,
+                                 .fill_missing = options.fill_missing,
+                                 .standardize = options.standardize}};
   ColumnIndex index(layout.names, file);
   for (const std::string& name : options.target) selection.targets.push_back(index.take(name, true));
   for (const std::string& name : options.features) selection.features.push_back(index.take(name, true));
@@ -72,6 +75,14 @@ Selection select_afresh(const Layout& layout, const CsvOptions& options, std::st
   if (selection.features.empty()) fail<FileError>("{}: no column is left to be a feature", file);
   for (const size_t column : selection.features) selection.schema.features.push_back(layout.names[column]);
   for (const size_t column : selection.targets) selection.schema.targets.push_back({layout.names[column]});
+
+  ColumnIndex categories(layout.names, file);
+  for (const std::string& name : options.categories) {
+    if (std::ranges::count(selection.features, categories.take(name, true)) == 0) {
+      fail("{}: the column {} is among the categories, but is no feature", file, excerpt(name));
+    }
+  }
+  for (const size_t column : selection.features) selection.is_category.push_back(categories.is_taken(column));
   return selection;
 }
 
@@ -90,11 +101,16 @@ std::vector<std::string> names_for_schema(const Layout& layout, const CsvSchema&
 Selection select_by_schema(const Layout& layout, const CsvOptions& options, const CsvSchema& schema, bool read_targets,
                            std::string_view file) {
   if (!options.features.empty()) fail("{}: give either features or a schema, not both", file);
+  if (!options.categories.empty() || options.fill_missing || options.standardize) {
+    fail("{}: a schema settles categories, fill_missing and standardize, so they can't be given with one", file);
+  }
+  schema.check();
   if (!options.target.empty() && !schema.targets.empty() && options.target.size() != schema.targets.size()) {
     fail("{}: expected {} target columns, as in the model's first table, got {}", file, schema.targets.size(),
          options.target.size());
   }
-  Selection selection{.schema = schema};
+  Selection selection{.schema = schema, .is_category = std::vector<bool>(schema.features.size())};
+  for (size_t i = 0; i < schema.encodings.size(); ++i) selection.is_category[i] = schema.encodings[i].is_category();
   ColumnIndex index(names_for_schema(layout, schema, file), file);
   for (const std::string& name : schema.features) selection.features.push_back(index.take(name, false));
   for (size_t i = 0; schema.targets.empty() && i < options.target.size(); ++i)
@@ -120,6 +136,7 @@ std::vector<std::string> expected_names(const CsvOptions& options) {
   if (options.schema && options.schema->has_header) return options.schema->features;
   std::vector<std::string> names = options.target;
   names.insert(names.end(), options.features.begin(), options.features.end());
+  names.insert(names.end(), options.categories.begin(), options.categories.end());
   std::erase_if(names, [](const std::string& name) { return parse_number(name).has_value(); });
   return names;
 }

@@ -5,11 +5,13 @@
 
 namespace cornu::data::csv {
 
-/// Places in a row, counted from 0, and the schema that they amount to. New targets have no labels yet.
+/// Places in a row, counted from 0, and the schema that they amount to. Labels and encodings that are new are still to
+/// be learned.
 struct Selection {
   std::vector<size_t> features;
   std::vector<size_t> targets;
   CsvSchema schema;
+  std::vector<bool> is_category = {};  ///< For each feature.
 };
 
 /// The names by which the header can be recognised.

@@ -1,6 +1,5 @@
 #include <cornu/core/format.h>
-#include <cornu/trainer/data/csv/cells.h>
-#include <cornu/trainer/data/csv/columns.h>
+#include <cornu/trainer/data/csv/features.h>
 #include <cornu/trainer/data/csv/text.h>
 
 #include <algorithm>
@@ -19,6 +18,11 @@ Tensor make_tensor(const TensorSpec& spec, FunctionRef<double(size_t)> value_at)
   return Tensor::adopt(std::move(values), spec);
 }
 
+void require_float(std::string_view subject, DType dtype) {
+  if (dtype != DType::Float32 && dtype != DType::Float64)
+    fail("{}: dtype must be float32 or float64, got {}", subject, dtype);
+}
+
 class TableReader {
  public:
   TableReader(const std::string& path, const CsvOptions& options, bool read_targets)
@@ -28,10 +32,9 @@ class TableReader {
         locator_{path, &layout_},
         selection_(select_columns(layout_, options, read_targets, path)),
         numbers_(locator_, options.format.decimal, options.dtype),
+        features_(selection_, locator_),
         target_cells_(selection_.targets.size()) {
-    if (options.dtype != DType::Float32 && options.dtype != DType::Float64) {
-      fail("{}: dtype must be float32 or float64, got {}", path, options.dtype);
-    }
+    require_float(path, options.dtype);
   }
 
   Table read() {
@@ -42,17 +45,16 @@ class TableReader {
     const std::vector<double> values = numbers_.finish();
 
     const auto rows = static_cast<int64_t>(rows_);
-    Table table{.schema = selection_.schema};
-    table.x =
-        make_tensor({{rows, std::ssize(selection_.features)}, options_.dtype}, [&](size_t i) { return values[i]; });
+    if (!options_.schema) selection_.schema.encodings = features_.learn(values);
+    Table table{.x = features_.encode(values, options_.dtype), .schema = selection_.schema};
     if (classes.empty()) return table;
 
     std::vector<const double*> targets;
-    const double* next = values.data() + table.x.numel();
+    const double* next = values.data() + features_.numbers_added();
     for (const std::vector<double>& indices : classes) {
       targets.push_back(indices.empty() ? std::exchange(next, next + rows) : indices.data());
     }
-    const bool only_labels = next == values.data() + table.x.numel();
+    const bool only_labels = next == values.data() + features_.numbers_added();
     const Shape shape = targets.size() == 1 ? Shape{rows} : Shape{rows, std::ssize(targets)};
     table.y = make_tensor({shape, only_labels ? DType::Int32 : options_.dtype},
                           [&](size_t i) { return targets[i % targets.size()][i / targets.size()]; });
@@ -67,7 +69,7 @@ class TableReader {
     for (Record record; layout_.data.next(record); ++rows_) {
       check_width(record, takes_all);
       if (takes_all && record.line() == layout_.first_plain_line) refuse_text_columns(record);
-      for (const size_t column : selection_.features) numbers_.add(record.cells[column], column);
+      features_.add(record, numbers_);
       for (size_t i = 0; i < target_cells_.size(); ++i) target_cells_[i].push_back(record.cells[selection_.targets[i]]);
       last_first_cell = record.cells[0];
       first_cells.push_back(last_first_cell.text);
@@ -98,14 +100,14 @@ class TableReader {
 
   /// In a row that looks like data, a word belongs to a whole column of them.
   void refuse_text_columns(const Record& record) const {
-    for (const size_t column : selection_.features) {
+    for (size_t i = 0; i < selection_.features.size(); ++i) {
+      const size_t column = selection_.features[i];
       const std::string_view text = record.cells[column].text;
-      if (marks_missing(text) || parse_number(text)) continue;
-      locator_.refuse(
-          record.line(), column,
-          strformat(
-              "{} is not a number; a column of text must be the target, or be left out with the option \"features\"",
-              excerpt(text)));
+      if (selection_.is_category[i] || marks_missing(text) || parse_number(text)) continue;
+      locator_.refuse(record.line(), column,
+                      strformat("{} is not a number; a column of text must be the target, be named in the option "
+                                "\"categories\", or be left out with the option \"features\"",
+                                excerpt(text)));
     }
   }
 
@@ -128,6 +130,7 @@ class TableReader {
   Locator locator_;
   Selection selection_;
   NumberReader numbers_;
+  FeatureReader features_;
   std::vector<std::vector<Cell>> target_cells_;
   size_t rows_ = 0;
 };
@@ -141,6 +144,30 @@ Table load_csv(const std::string& path, const CsvOptions& options) {
 
 Tensor load_csv_features(const std::string& path, const CsvSchema& schema, const CsvFormat& format, DType dtype) {
   return csv::TableReader(path, {.schema = schema, .dtype = dtype, .format = format}, false).read().x;
+}
+
+Tensor encode_row(const CsvSchema& schema, const std::vector<std::pair<std::string, std::string>>& cells, DType dtype) {
+  constexpr std::string_view kSubject = "encode_row";
+  csv::require_float(kSubject, dtype);
+  if (schema.features.empty()) fail("{}: the schema has no features", kSubject);
+  csv::Layout layout{.data = csv::RecordReader("", kSubject), .has_header = true};
+  csv::Record record;
+  for (const auto& [name, text] : cells) {
+    layout.names.push_back(csv::tidy(name));
+    record.cells.push_back({.text = csv::trim(text)});
+  }
+  CsvOptions options{.schema = schema};
+  options.schema->has_header = true;  // The names of a table without one are "1", "2" and so on.
+  try {
+    const csv::Selection selection = csv::select_columns(layout, options, false, kSubject);
+    const csv::Locator locator{kSubject, &layout};
+    csv::NumberReader numbers(locator, '.', dtype);
+    csv::FeatureReader features(selection, locator);
+    features.add(record, numbers);
+    return features.encode(numbers.finish(), dtype);
+  } catch (const FileError& error) {
+    throw ArgumentError(error.what());
+  }
 }
 
 bool same_column_name(std::string_view a, std::string_view b) { return csv::fold(a) == csv::fold(b); }

@@ -1,4 +1,4 @@
-// Writes tables, and schemas as configs.
+// Writes tables.
 
 #include <cornu/core/format.h>
 #include <cornu/core/io/atomic_file.h>
@@ -73,27 +73,6 @@ void save_csv(const std::string& path, const Tensor& values, const std::vector<s
   });
   file.write(text);
   file.commit();
-}
-
-Config CsvSchema::to_config() const {
-  Config list = Config::list();
-  for (const Target& target : targets) {
-    list.push_back(Config::dict({{"name", target.name}, {"labels", write_config(target.labels)}}));
-  }
-  return Config::dict({{"has_header", has_header},
-                       {"columns", write_config(columns)},
-                       {"features", write_config(features)},
-                       {"targets", list}});
-}
-
-CsvSchema CsvSchema::from_config(const Config& config) {
-  using Names = std::vector<std::string>;
-  CsvSchema schema{config["has_header"].as_bool(), read_config<Names>(config["columns"]),
-                   read_config<Names>(config["features"])};
-  for (const Config& target : config["targets"].items()) {
-    schema.targets.push_back({target["name"].as_string(), read_config<Names>(target["labels"])});
-  }
-  return schema;
 }
 
 }  // namespace cornu::data
