@@ -74,6 +74,15 @@ TEST_F(Encodings, StandardiseInDouble) {
   EXPECT_TRUE(has_values(times.x, {-std::sqrt(1.5), 0, 0, 0, std::sqrt(1.5), 0}, 1e-7));
 }
 
+TEST(SavedTables, StartEachRowWithItsName) {
+  const TemporaryFolder folder;
+  const std::string path = folder.file("t.csv");
+  const Tensor scores({1, 2}, {2, 1});
+  data::save_csv(path, scores, {"file", "score", "class"}, {"x", "y"}, {"a,b.png", "c.png"});
+  EXPECT_TRUE(throws_with([&] { data::save_csv(path, scores, {}, {}, {"a"}); }, {"1 names for 2 rows"}));
+  EXPECT_EQ(file_content(path), "file,score,class\n\"a,b.png\",1,x\nc.png,2,y\n");
+}
+
 TEST_F(Encodings, RefuseWhatIsUnclear) {
   const data::CsvSchema filling = shops().schema;
   const data::CsvSchema strict = data::load_csv(table("a\n1e-30\n2e-30\n"), {.standardize = true}).schema;
