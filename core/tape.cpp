@@ -17,9 +17,10 @@ Tensors follow_rule(const ir::Primitive& primitive, const ir::Backward& pass) {
   return pull_back(decomposition, pass.inputs, pass.wanted, pass.gradients);
 }
 
-/// What is one op going forward is one going back.
+/// What is one op going forward is one going back, but for a user's rule, which must see values.
 Tensors input_gradients(const ir::Primitive& primitive, const ir::Backward& pass) {
-  if ((primitive.op != ir::Op::Composite && primitive.op != ir::Op::Scan) || !fuses_eagerly()) {
+  if ((primitive.op != ir::Op::Composite && primitive.op != ir::Op::Scan) ||
+      std::holds_alternative<ir::attr::Rule>(pass.attributes) || !fuses_eagerly()) {
     return follow_rule(primitive, pass);
   }
   Tensors all;
@@ -36,8 +37,15 @@ Tensors input_gradients(const ir::Primitive& primitive, const ir::Backward& pass
 
 Tape::Tape() : trace_(thread_state().trace), outer_(std::exchange(thread_state().tape, this)) {}
 
-Tape::~Tape() {
-  if (recording_) thread_state().tape = outer_;
+Tape::~Tape() { stop(); }
+
+void Tape::stop() {
+  if (std::exchange(recording_, false)) thread_state().tape = outer_;
+}
+
+Tape Tape::stopped_copy() {
+  stop();
+  return *this;
 }
 
 void Tape::watch(const Tensor& tensor) {
@@ -112,8 +120,7 @@ void Tape::step_back(const Entry& entry) {
 }
 
 void Tape::backward(std::span<const Tensor> outputs, std::span<const Tensor> seeds) {
-  recording_ = false;
-  thread_state().tape = outer_;
+  stop();
   for (size_t i = 0; i < outputs.size(); ++i) accumulate(outputs[i], seeds[i]);
   for (; !entries_.empty(); entries_.pop_back()) step_back(entries_.back());  // Frees activations on the way.
 }

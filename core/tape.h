@@ -16,12 +16,15 @@ class Tape {
  public:
   Tape();
   ~Tape();
-  Tape(const Tape&) = delete;
   Tape& operator=(const Tape&) = delete;
 
   void watch(const Tensor& tensor);
   /// Watches each read of the variable from now on.
   void watch(const Variable& variable);
+
+  void stop();
+  /// Stops recording, and gives a tape to walk back over in this one's place.
+  Tape stopped_copy();
 
   /// Stops recording, and sends each defined seed back from its output. It can be called once.
   void backward(std::span<const Tensor> outputs, std::span<const Tensor> seeds);
@@ -44,6 +47,8 @@ class Tape {
     Tensors outputs;
     std::string scope;
   };
+
+  Tape(const Tape&) = default;
 
   void accumulate(const Tensor& tensor, const Tensor& gradient);
   void step_back(const Entry& entry);

@@ -41,6 +41,7 @@ struct AttributePrinter {
   }
   std::string operator()(const attr::Cond& /*only graphs*/) const { return {}; }
   std::string operator()(const attr::Call& /*only a graph*/) const { return {}; }
+  std::string operator()(const attr::Rule& /*only code*/) const { return {}; }
   std::string operator()(const attr::Composite& a) const { return strformat("[{}] [{}]", join(a.ints), join(a.reals)); }
 };
 

@@ -3,6 +3,7 @@
 
 #include <cornu/core/tensor.h>
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <variant>
@@ -10,6 +11,7 @@
 namespace cornu::ir {
 
 class Graph;
+struct Backward;
 
 namespace attr {
 
@@ -110,11 +112,17 @@ struct Composite {
   bool operator==(const Composite&) const = default;
 };
 
+/// A gradient rule that holds a user's code. Rules are equal by their address.
+struct Rule {
+  std::shared_ptr<const std::function<Tensors(const Backward&)>> gradient;
+  bool operator==(const Rule&) const = default;
+};
+
 }  // namespace attr
 
 using Attributes =
     std::variant<std::monostate, attr::Constant, attr::Result, attr::Axes, attr::Pieces, attr::Strided, attr::MatMul,
-                 attr::Window, attr::Message, attr::Scan, attr::Cond, attr::Call, attr::Composite>;
+                 attr::Window, attr::Message, attr::Scan, attr::Cond, attr::Call, attr::Composite, attr::Rule>;
 
 /// The attributes as text, without the graphs inside them.
 std::string to_string(const Attributes& attributes);

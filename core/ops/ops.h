@@ -9,6 +9,7 @@
 #include <cornu/core/ops/creation.h>
 #include <cornu/core/ops/crossentropy.h>
 #include <cornu/core/ops/cumulative.h>
+#include <cornu/core/ops/custom_gradient.h>
 #include <cornu/core/ops/diagonals.h>
 #include <cornu/core/ops/elementwise.h>
 #include <cornu/core/ops/image.h>
