@@ -19,7 +19,6 @@ bool calls_library(Op op, DType dtype) {
     case Op::Expm1:
     case Op::Log:
     case Op::Log1p:
-    case Op::Tanh:
     case Op::Sigmoid:
     case Op::Erf: return dtype != DType::Float32;
     default: return op == Op::Sin || op == Op::Cos || op == Op::Pow;
@@ -193,7 +192,7 @@ Value Lanes::real_function(Op op, DType dtype, std::span<const Value> arguments)
   if (op == Op::Sqrt) return intrinsic("llvm.sqrt", {type(dtype)}, {x});
   if (op == Op::Floor) return intrinsic("llvm.floor", {type(dtype)}, {x});
   if (op == Op::Round) return intrinsic("llvm.rint", {type(dtype)}, {x});
-  if (!calls_library(op, dtype)) return emit_formula(*this, op, arguments);
+  if (!calls_library(op, dtype)) return emit_formula(*this, op, dtype, arguments);
   if (op != Op::Sigmoid) return library_call(std::string(ir::primitive(op).name), dtype, arguments);
   Value power = library_call("exp", dtype, std::array{LLVMBuildFNeg(builder_, x, "")});
   return combine(Op::Div, dtype, real(dtype, 1), combine(Op::Add, dtype, real(dtype, 1), power));
@@ -221,7 +220,7 @@ Value Lanes::compute(Op op, DType operand, DType result, std::span<const Value> 
     case Op::Less:
     case Op::LessEqual: return compare(op, operand, a, b);
     case Op::Select: return LLVMBuildSelect(builder_, a, arguments[1], b, "");
-    case Op::Threefry: return emit_formula(*this, op, arguments);
+    case Op::Threefry: return emit_formula(*this, op, operand, arguments);
     default: return real_function(op, operand, arguments);
   }
 }

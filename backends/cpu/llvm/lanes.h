@@ -62,8 +62,8 @@ class Lanes {
 /// Whether the primitive becomes a call to the C library.
 bool calls_library(ir::Op op, DType dtype);
 
-/// A float32 primitive or Threefry, written out as the arithmetic of core/kernel/formulas.h; null for any other.
-Value emit_formula(const Lanes& lanes, ir::Op op, std::span<const Value> arguments);
+/// A primitive written out as the arithmetic of core/kernel/formulas.h or double_formulas.h; null if they lack it.
+Value emit_formula(const Lanes& lanes, ir::Op op, DType dtype, std::span<const Value> arguments);
 /// Likewise a cast between float32 and a half type.
 Value emit_half_cast(const Lanes& lanes, Value x, DType from, DType to);
 

@@ -1,4 +1,5 @@
 #include <cornu/backends/cpu/vector/kernels.h>
+#include <cornu/core/kernel/double_formulas.h>
 #include <cornu/core/kernel/formulas.h>
 
 #include <limits>
@@ -8,15 +9,17 @@ namespace {
 
 using ir::Op;
 
+template <class R, class B>
 struct PlainMath {
-  using Real = float;
-  using Bits = uint32_t;
-  static float choose(bool condition, float a, float b) { return condition ? a : b; }
-  static float fma(float a, float b, float c) { return (a * b) + c; }
-  static uint32_t bits(float x) { return __builtin_bit_cast(uint32_t, x); }
-  static float real(uint32_t x) { return __builtin_bit_cast(float, x); }
+  using Real = R;
+  using Bits = B;
+  static Real choose(bool condition, Real a, Real b) { return condition ? a : b; }
+  static Real fma(Real a, Real b, Real c) { return (a * b) + c; }
+  static Bits bits(Real x) { return __builtin_bit_cast(Bits, x); }
+  static Real real(Bits x) { return __builtin_bit_cast(Real, x); }
 };
-using Formulas = kernel::Formulas<PlainMath>;
+using Formulas = kernel::Formulas<PlainMath<float, uint32_t>>;
+using DoubleFormulas = kernel::DoubleFormulas<PlainMath<double, uint64_t>>;
 
 template <Op O>
 [[gnu::always_inline]] inline float real_function(float a, float b) {
@@ -41,7 +44,7 @@ template <Op O>
   if constexpr (O == Op::Expm1) return __builtin_expm1(a);
   if constexpr (O == Op::Log) return __builtin_log(a);
   if constexpr (O == Op::Log1p) return __builtin_log1p(a);
-  if constexpr (O == Op::Tanh) return __builtin_tanh(a);
+  if constexpr (O == Op::Tanh) return DoubleFormulas::tanh(a);
   if constexpr (O == Op::Sigmoid) return 1 / (1 + __builtin_exp(-a));
   if constexpr (O == Op::Erf) return __builtin_erf(a);
   if constexpr (O == Op::Sqrt) return __builtin_sqrt(a);

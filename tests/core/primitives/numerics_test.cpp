@@ -118,6 +118,21 @@ TEST_P(Numerics, Float32FunctionsAreAccurateOverTheirWholeRange) {
   }
 }
 
+TEST_P(Numerics, Float64TanhIsAccurateOverItsWholeRange) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  std::vector<double> xs{-0.0, kInfinity, -kInfinity, std::numeric_limits<double>::max()};
+  for (uint64_t i = 0; i < 65536; ++i) xs.push_back(std::bit_cast<double>(i * 0x9e3779b97f4a7c15U));
+  for (int i = -40000; i < 40000; ++i) xs.push_back(i / 1811.0);
+  std::erase_if(xs, [](double x) { return std::fpclassify(x) == FP_SUBNORMAL; });
+  const std::vector<double> ys = run(Op::Tanh, {Tensor(xs, {std::ssize(xs)})}).to_vector<double>();
+  for (size_t i = 0; i < xs.size(); ++i) {
+    const long double expected = std::tanh(static_cast<long double>(xs[i]));
+    if (std::isnan(ys[i]) && std::isnan(expected)) continue;
+    ASSERT_LE(std::abs(ys[i] - expected), 2 * std::numeric_limits<double>::epsilon() * std::abs(expected)) << xs[i];
+    ASSERT_EQ(std::signbit(ys[i]), std::signbit(xs[i])) << xs[i];
+  }
+}
+
 TEST_P(Numerics, LongSumsStayAccurate) {
   // Adding these one by one in float32 is off by several percent.
   constexpr int64_t kCount = 3000000;
