@@ -129,5 +129,6 @@
 #include <cornu/trainer/optimizers/schedules.h>
 #include <cornu/trainer/optimizers/sgd.h>
 #include <cornu/trainer/plots/plots.h>
+#include <cornu/trainer/predictor.h>
 #include <cornu/trainer/saving/saving.h>
 #include <cornu/trainer/trainer.h>

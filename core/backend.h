@@ -26,7 +26,7 @@ struct Computation {
 /// The memory of one run. Program has checked every size and row number.
 struct RunArguments {
   std::span<const Tensor> inputs;
-  /// Where the backend computes, and the same for every run of an executable.
+  /// Where the backend computes, and on a device the same for every run of an executable.
   std::span<const Buffer> variables;
   /// On the host, unless `leaves_outputs`.
   std::span<const Buffer> outputs;

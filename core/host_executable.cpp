@@ -29,9 +29,17 @@ void HostExecutable::run(const RunArguments& arguments) const {
     workspace = {Buffer::allocate(arena_bytes_), std::vector<Buffer>(inputs_.size()),
                  std::vector<std::byte*>(pointer_count_)};
   }
-  run_steps(arguments, workspace);
-  const std::scoped_lock lock(mutex_);
-  idle_.push_back(std::move(workspace));
+  const auto put_back = [&] {
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(std::move(workspace));
+  };
+  try {
+    run_steps(arguments, workspace);
+  } catch (...) {
+    put_back();  // The run after a failed check need not allocate either.
+    throw;
+  }
+  put_back();
 }
 
 void HostExecutable::run_steps(const RunArguments& arguments, Workspace& workspace) const {

@@ -1,3 +1,4 @@
+#include <cornu/core/format.h>
 #include <cornu/core/jit.h>
 #include <cornu/core/tensor_impl.h>
 #include <cornu/core/thread_state.h>
@@ -28,11 +29,15 @@ Mode mode_of(const JitOptions& options) { return options.mode ? *options.mode : 
 std::shared_ptr<const Program> jitted_program(ProgramCache& cache, const JitOptions& options,
                                               const TensorTree& arguments, TreeFunction function) {
   return cache.get(mode_of(options), specs_of(split_masks(arguments)),
-                   [&](const TensorTree& parts) { return split_masks(function(attach_masks(parts))); });
+                   [&](const TensorTree& parts) { return split_masks(function(attach_masks(parts))); },
+                   {.threads = options.threads});
 }
 
 TensorTree call_jitted(ProgramCache& cache, const JitOptions& options, const TensorTree& arguments,
                        TreeFunction function) {
+  if (options.threads && mode_of(options) == Mode::Eager) {
+    fail<StateError>("jit: eager ops use the process's thread count, so `threads` needs graph or jit mode");
+  }
   const ThreadState& state = thread_state();
   bool direct =
       mode_of(options) == Mode::Eager || state.trace != nullptr || state.tape != nullptr || state.writes != nullptr;

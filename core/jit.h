@@ -11,6 +11,8 @@ namespace cornu {
 struct JitOptions {
   /// By default, `default_mode()` at the time of each call.
   std::optional<Mode> mode = std::nullopt;
+  /// The most threads that its programs use; by default `thread_count()`. An error in eager mode, which has none.
+  std::optional<int> threads = std::nullopt;
 };
 
 namespace detail {

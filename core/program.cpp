@@ -1,4 +1,5 @@
 #include <cornu/core/backend.h>
+#include <cornu/core/environment.h>
 #include <cornu/core/format.h>
 #include <cornu/core/passes/passes.h>
 #include <cornu/core/program.h>
@@ -17,6 +18,7 @@ struct Program::State {
   Mode mode;
   const Backend* backend;
   int threads;
+  ProgramOptions options;
   SpecTree inputs;
   SpecTree outputs;
   std::vector<TensorSpec> input_leaves;
@@ -35,6 +37,14 @@ struct Program::State {
 namespace {
 
 std::atomic<int64_t> compiled_count = 0;
+
+const Backend* backend_for(const ProgramOptions& options) {
+  return options.on_host && current_backend().device() != nullptr ? &find_backend("cpu") : &current_backend();
+}
+
+int threads_for(const ProgramOptions& options) {
+  return options.threads ? parse_thread_count(std::to_string(*options.threads)) : thread_count();
+}
 
 /// Throws unless `data` holds every row that the steps will take for an input like `batch`.
 void check_rows(const TensorSpec& batch, const Tensor& data, const Batches& batches) {
@@ -75,8 +85,8 @@ void Program::State::prepare(std::span<const Tensor> data, const Batches& batche
   }
 }
 
-Program::Program(Mode mode, const SpecTree& inputs, TreeFunction function)
-    : state_(new State{mode, &current_backend(), thread_count(), inputs, {}, inputs.flatten()}) {
+Program::Program(Mode mode, const SpecTree& inputs, TreeFunction function, const ProgramOptions& options)
+    : state_(new State{mode, backend_for(options), threads_for(options), options, inputs, {}, inputs.flatten()}) {
   const Backend& backend = *state_->backend;
   if (mode == Mode::Eager) fail("eager mode has no programs; use graph or jit");
   if (const std::string reason = mode == Mode::Jit ? backend.why_no_jit() : ""; !reason.empty()) {
@@ -115,11 +125,13 @@ Program::~Program() = default;
 Mode Program::mode() const { return state_->mode; }
 const SpecTree& Program::inputs() const { return state_->inputs; }
 const SpecTree& Program::outputs() const { return state_->outputs; }
+const ProgramOptions& Program::options() const { return state_->options; }
+const std::vector<std::pair<Variable, bool>>& Program::variables() const { return state_->variables; }
 ProgramStats Program::stats() const { return state_->executable->stats(); }
 std::string Program::explain() const { return state_->executable->explain(); }
 
 bool Program::is_current() const {
-  return state_->backend == &current_backend() && state_->threads == thread_count() &&
+  return state_->backend == backend_for(options()) && (options().threads || state_->threads == thread_count()) &&
          std::ranges::all_of(state_->guards,
                              [](const Trace::Guard& guard) { return guard.flag.peek() == guard.value; });
 }
@@ -148,6 +160,11 @@ void Program::run(std::span<const Tensor> data, const Batches& batches, std::spa
   }
   state_->prepare(data, batches);
   state_->executable->run({data, state_->memory, outputs, batches, false, queue});
+}
+
+void Program::run_with(std::span<const Tensor> data, std::span<const Buffer> variables,
+                       std::span<const Buffer> outputs) const {
+  state_->executable->run({.inputs = data, .variables = variables, .outputs = outputs});
 }
 
 int64_t programs_compiled() { return compiled_count; }

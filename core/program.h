@@ -2,8 +2,10 @@
 
 #include <cornu/core/settings.h>
 #include <cornu/core/tree.h>
+#include <cornu/core/variable.h>
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -34,12 +36,22 @@ struct ProgramStats {
   bool machine_code = false;  ///< Whether the kernels were compiled, as in jit mode.
 };
 
+/// Where a program departs from the process's settings.
+struct ProgramOptions {
+  /// The most threads that a step uses. By default `thread_count()`.
+  std::optional<int> threads = std::nullopt;
+  /// Whether it is compiled for the cpu backend while the present one computes on a GPU.
+  bool on_host = false;
+
+  bool operator==(const ProgramOptions&) const = default;
+};
+
 /// A function traced for one set of input shapes and compiled for the present backend. It is immutable, and several
 /// threads may run it at once if it writes no variable. A step that fails a check throws, and writes no variable.
 class Program {
  public:
   /// Traces `function` once, which changes no variable. `mode` is graph or jit.
-  Program(Mode mode, const SpecTree& inputs, TreeFunction function);
+  Program(Mode mode, const SpecTree& inputs, TreeFunction function, const ProgramOptions& options = {});
   ~Program();
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
@@ -47,6 +59,9 @@ class Program {
   Mode mode() const;
   const SpecTree& inputs() const;
   const SpecTree& outputs() const;
+  const ProgramOptions& options() const;
+  /// Each variable that it uses, with whether it writes it.
+  const std::vector<std::pair<Variable, bool>>& variables() const;
   /// Whether the backend, the thread count and each Flag that the trace read are still what they were.
   bool is_current() const;
 
@@ -58,6 +73,9 @@ class Program {
   /// With a queue of the backend's device, it may return before the steps are done.
   void run(std::span<const Tensor> data, const Batches& batches, std::span<const Buffer> outputs,
            RunQueue* queue = nullptr) const;
+  /// For Cornu's own code: one step of a program on the host, with other memory in place of each of `variables()`.
+  /// The caller has checked all sizes.
+  void run_with(std::span<const Tensor> data, std::span<const Buffer> variables, std::span<const Buffer> outputs) const;
 
   ProgramStats stats() const;
   /// The plan as text: stages, kernels, library calls and memory.
@@ -80,7 +98,8 @@ class ProgramCache {
 
   /// The current program for this mode and these inputs; `function` is traced if there is none.
   /// Finding one allocates nothing.
-  std::shared_ptr<const Program> get(Mode mode, const SpecTree& inputs, TreeFunction function);
+  std::shared_ptr<const Program> get(Mode mode, const SpecTree& inputs, TreeFunction function,
+                                     const ProgramOptions& options = {});
   void clear();
 
  private:

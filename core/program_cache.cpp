@@ -24,19 +24,21 @@ ProgramCache::~ProgramCache() = default;
 ProgramCache::ProgramCache(ProgramCache&&) noexcept = default;
 ProgramCache& ProgramCache::operator=(ProgramCache&&) noexcept = default;
 
-std::shared_ptr<const Program> ProgramCache::get(Mode mode, const SpecTree& inputs, TreeFunction function) {
+std::shared_ptr<const Program> ProgramCache::get(Mode mode, const SpecTree& inputs, TreeFunction function,
+                                                 const ProgramOptions& options) {
   if (!state_) fail<StateError>("this model or function was moved from");
   const std::scoped_lock lock(state_->mutex);
   auto& programs = state_->programs;
   const auto found = std::ranges::find_if(programs, [&](const auto& program) {
-    return program->mode() == mode && program->inputs() == inputs && program->is_current();
+    return program->mode() == mode && program->inputs() == inputs && program->options() == options &&
+           program->is_current();
   });
   if (found != programs.end()) {
     std::rotate(programs.begin(), found, found + 1);
     return programs.front();
   }
 
-  auto program = std::make_shared<const Program>(mode, inputs, function);
+  auto program = std::make_shared<const Program>(mode, inputs, function, options);
   programs.insert(programs.begin(), program);
   if (programs.size() > State::kCapacity) {
     programs.pop_back();

@@ -59,6 +59,7 @@ struct TrainerState {
   /// Dropped by a `compile` that replaces the optimizer.
   std::optional<Unrestored> unrestored;
   int64_t steps_per_execution = 1;
+  std::optional<int> threads;
   std::array<ProgramCache, 4> programs = {ProgramCache("train_step"), ProgramCache("train_step with class weights"),
                                           ProgramCache("test_step"), ProgramCache("predict_step")};
   /// Grows whenever programs are dropped.

@@ -76,8 +76,8 @@ TensorTree TrainerState::run_step(Trainer& model, Step step, const TensorTree& p
 }
 
 std::shared_ptr<const Program> TrainerState::program(Trainer& model, Step step, Mode mode, const SpecTree& packed) {
-  return programs[static_cast<size_t>(step)].get(mode, packed,
-                                                 [&](const TensorTree& batch) { return run_step(model, step, batch); });
+  return programs[static_cast<size_t>(step)].get(
+      mode, packed, [&](const TensorTree& batch) { return run_step(model, step, batch); }, {.threads = threads});
 }
 
 Step TrainerState::prepare_training(const ClassWeight& class_weight) {

@@ -1,5 +1,6 @@
 // Compiling a model, and its settings and metrics.
 
+#include <cornu/core/environment.h>
 #include <cornu/core/format.h>
 #include <cornu/core/log.h>
 #include <cornu/trainer/loop/feed.h>
@@ -207,6 +208,14 @@ int64_t Trainer::steps_per_execution() const { return TrainerState::of(*this).st
 
 void Trainer::set_steps_per_execution(int64_t steps) {
   TrainerState::of(*this).steps_per_execution = checked("Trainer", "steps_per_execution", steps, rules::kPositive);
+}
+
+int Trainer::threads() const { return TrainerState::of(*this).threads.value_or(thread_count()); }
+
+void Trainer::set_threads(std::optional<int> count) {
+  TrainerState& state = TrainerState::of(*this);
+  state.threads = count ? std::optional(parse_thread_count(std::to_string(*count))) : std::nullopt;
+  ++state.generation;
 }
 
 std::shared_ptr<const Program> Trainer::train_program(const SpecTree& x, const SpecTree& y,

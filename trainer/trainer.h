@@ -114,6 +114,11 @@ class Trainer : public MetricOwner {
   void set_mode(Mode mode);
   int64_t steps_per_execution() const;
   void set_steps_per_execution(int64_t steps);
+  /// The most threads that this model's steps use: its own count, or else the process's `thread_count()`.
+  int threads() const;
+  /// Gives the model a count of its own, or with nullopt takes that away. It is not saved. A step in eager mode is then
+  /// an error, since eager ops use the process's count.
+  void set_threads(std::optional<int> count);
   /// The program that trains on batches of these specs, compiled if need be, to inspect. Eager mode has none.
   std::shared_ptr<const Program> train_program(const SpecTree& x, const SpecTree& y,
                                                const SpecTree& sample_weight = {});

@@ -117,6 +117,9 @@ void StepLoop::run_compiled(Mode mode, Chunk chunk) {
 }
 
 void StepLoop::run_eagerly(const Chunk& chunk) {
+  if (state_->threads) {
+    fail<StateError>("eager ops use the process's thread count, so a model with set_threads() needs graph or jit mode");
+  }
   program_.reset();
   for (int64_t i = 0; i < chunk.batches.steps; ++i) {
     Transaction transaction;

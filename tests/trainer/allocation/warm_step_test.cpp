@@ -4,12 +4,14 @@
 #include <cornu/core/jit.h>
 #include <cornu/trainer/losses/crossentropy.h>
 #include <cornu/trainer/optimizers/adam.h>
+#include <cornu/trainer/predictor.h>
 
 #include "tests/trainer/examples.h"
 
 #include <atomic>
 #include <cstdlib>
 #include <new>
+#include <thread>
 
 namespace {
 
@@ -94,6 +96,21 @@ TEST_P(WarmStep, NothingIsAllocatedBetweenBatchHooks) {
   model_.fit(x_, y_, {.batch_size = kBatch, .verbose = 0, .callbacks = {watch}});
   EXPECT_THAT(watch->counts, ::testing::Each(watch->counts[0]));
   EXPECT_EQ(watch->loss, model_.history()["loss"][0]);
+}
+
+TEST_P(WarmStep, APredictorAllocatesNothingFromItsFirstCallOn) {
+  Predictor predictor(model_, {1, 784});
+  const std::vector<float> x(784, 0.5F);
+  std::array<float, 10> y{};
+  std::thread([&] {
+    const int64_t before = allocations;
+    for (int64_t version = 0; version < 5; ++version) {
+      EXPECT_EQ(predictor.predict(x, y), version);
+      predictor.update();
+    }
+    EXPECT_EQ(allocations, before);
+  }).join();
+  EXPECT_TRUE(all_close(Tensor(y.data(), {1, 10}), model_(Tensor(x, {1, 784}))));
 }
 
 TEST_P(WarmStep, AdamOverAllVariablesAddsAtMostOneKernel) {
