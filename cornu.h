@@ -120,6 +120,7 @@
 #include <cornu/trainer/optimizers/adam.h>
 #include <cornu/trainer/optimizers/adam_variants.h>
 #include <cornu/trainer/optimizers/ftrl.h>
+#include <cornu/trainer/optimizers/lbfgs.h>
 #include <cornu/trainer/optimizers/lion.h>
 #include <cornu/trainer/optimizers/loss_scale_optimizer.h>
 #include <cornu/trainer/optimizers/multi_optimizer.h>
