@@ -17,7 +17,7 @@ find_package(Threads REQUIRED)
 
 add_library(cornu SHARED)
 cornu_configure(cornu)
-cornu_link_headers(cornu.h core layers trainer callbacks backends tools)
+cornu_link_headers(cornu.h core layers trainer callbacks bindings backends tools)
 target_compile_features(cornu PUBLIC cxx_std_20)
 target_include_directories(cornu PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
 target_link_libraries(cornu PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
@@ -25,7 +25,7 @@ target_link_options(cornu PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/
 set_target_properties(cornu PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LIBRARY_OUTPUT_DIRECTORY ${CORNU_LIBRARY_DIR})
 set_source_files_properties(core/settings.cpp PROPERTIES COMPILE_DEFINITIONS CORNU_VERSION="${PROJECT_VERSION}")
-cornu_add_sources(cornu core layers trainer callbacks)
+cornu_add_sources(cornu core layers trainer callbacks bindings)
 
 # What programs link. The modules link the library, so it can't depend on them itself; this target does.
 add_library(cornu-runtime INTERFACE)
@@ -37,6 +37,10 @@ file(GLOB dependencies CONFIGURE_DEPENDS cmake/dependencies/*.cmake)
 foreach(dependency IN LISTS dependencies)
   include(${dependency})
 endforeach()
+
+if(CORNU_BUILD_EXAMPLES OR CORNU_BUILD_TESTS)
+  include(cmake/Fortran.cmake)
+endif()
 
 cornu_add_projects(backends/*)
 if(CORNU_BUILD_TOOLS)

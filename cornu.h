@@ -1,6 +1,9 @@
 #pragma once
-// All of Cornu's public API.
+// All of Cornu's public API. A C compiler sees only the C interface.
 
+#include <cornu/bindings/c_interface.h>
+
+#ifdef __cplusplus
 #include <cornu/callbacks/backup_and_restore.h>
 #include <cornu/callbacks/by_name.h>
 #include <cornu/callbacks/csv_logger.h>
@@ -133,3 +136,4 @@
 #include <cornu/trainer/predictor.h>
 #include <cornu/trainer/saving/saving.h>
 #include <cornu/trainer/trainer.h>
+#endif

@@ -18,6 +18,8 @@ install(CODE "
     cmake_path(GET header PARENT_PATH folder)
     file(INSTALL \"${PROJECT_SOURCE_DIR}/\${header}\" DESTINATION \"\${include_dir}/cornu/\${folder}\")
   endforeach()")
+# Compiled modules differ between compilers, so Fortran's is installed as source.
+install(FILES bindings/cornu.f90 DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/cornu/bindings)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/cornu)
 install(EXPORT cornu NAMESPACE cornu:: FILE cornu-targets.cmake DESTINATION ${package_dir})

@@ -7,7 +7,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 build_packages=(g++ cmake ninja-build ccache pkg-config libdnnl-dev llvm-19-dev libeigen3-dev libfmt-dev zlib1g-dev
   libhdf5-dev libzip-dev libutf8proc-dev nlohmann-json3-dev libcli11-dev libjpeg62-turbo-dev libpng-dev libexif-dev)
 data_packages=(dataset-fashion-mnist)
-test_packages=(libgtest-dev libgmock-dev)
+test_packages=(libgtest-dev libgmock-dev gfortran)
 # The table of examples/penguins.
 table_packages=(r-cran-palmerpenguins)
 # From version 22 clang-tidy skips other libraries' headers, which makes it several times as fast.

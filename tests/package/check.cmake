@@ -28,6 +28,15 @@ run(${CMAKE_COMMAND} --build ${WORK}/consumer)
 expect_output(reference "^reference 42\n$" ${WORK}/consumer/consumer)
 expect_output(abacus "^caught: .*abacus" ${WORK}/consumer/consumer)
 expect_output(cpu "^cpu 42\n$" ${WORK}/consumer/consumer)
+
+run(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR}/c_consumer -B ${WORK}/c_consumer -G ${GENERATOR}
+  -DCMAKE_PREFIX_PATH=${prefix})
+run(${CMAKE_COMMAND} --build ${WORK}/c_consumer)
+expect_output(cpu "^failed: cornu_load: .*absent.keras" ${WORK}/c_consumer/c_consumer)
+if(NOT EXISTS ${prefix}/include/cornu/bindings/cornu.f90)
+  message(FATAL_ERROR "the Fortran module was not installed")
+endif()
+
 if(WITH_COMMAND)
   expect_output(cpu "cpu" ${prefix}/bin/cornu info)
 endif()
