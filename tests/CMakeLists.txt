@@ -72,3 +72,11 @@ cornu_test_example(penguins "validation accuracy: (0\\.9[5-9]|1)[.0-9]*\nthe new
 cornu_test_example(sequences "test accuracy: (0\\.9[5-9]|1)")
 cornu_test_example(vae "pixels restored: 0\\.9[3-9]" 15)
 cornu_test_example(custom_layer "loss after loading: 0\\.00[0-9]*, largest change of a prediction: 0\n")
+cornu_test_example(cart_pole "balanced with 3 of 3 seeds")
+cornu_test_example(burgers "relative L2 error: 0\\.00" ${CMAKE_CURRENT_BINARY_DIR}/burgers.keras 2000 3000)
+cornu_test_example(fortran "same fluid: [a-z ]*0\\.0[01].*thicker fluid: [a-z ]*0\\.1.*tuning: [a-z ]*0\\.00"
+  ${CMAKE_CURRENT_BINARY_DIR}/burgers.keras ${CMAKE_CURRENT_BINARY_DIR}/burgers-tuned.keras)
+if(TARGET fortran)
+  set_tests_properties(examples/burgers PROPERTIES FIXTURES_SETUP burgers_model)
+  set_tests_properties(examples/fortran PROPERTIES FIXTURES_REQUIRED burgers_model FAIL_REGULAR_EXPRESSION "fortran: ")
+endif()

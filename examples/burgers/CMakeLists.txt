@@ -1,0 +1,1 @@
+cornu_add_program(burgers examples/burgers)
