@@ -24,6 +24,7 @@ struct EagerOp {
   std::vector<TensorSpec> inputs;
   std::vector<TensorSpec> outputs;
   std::unique_ptr<Executable> executable;
+  bool tf32 = tf32_allowed();
 };
 
 const Backend& eager_backend() {
@@ -46,7 +47,7 @@ class EagerCache {
       const std::scoped_lock lock(mutex_);
       for (auto [at, end] = ops_.equal_range(hash); at != end; ++at) {
         const EagerOp& op = *at->second;
-        if (op.backend == &backend && op.threads == threads && op.primitive == &primitive &&
+        if (op.backend == &backend && op.threads == threads && op.tf32 == tf32_allowed() && op.primitive == &primitive &&
             op.attributes == attributes && std::ranges::equal(op.inputs, inputs, {}, {}, &Tensor::spec)) {
           return at->second;
         }

@@ -7,7 +7,7 @@
 namespace cornu {
 
 /// Steps that were handed to a device and may not have run yet. It serves one thread. What it is given must stay as it
-/// is until the next `wait`, and data that it shuffles for as long as it lives.
+/// is until the next `wait`, and data whose batches recur for as long as it lives.
 class RunQueue {
  public:
   virtual ~RunQueue() = default;

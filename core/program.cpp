@@ -29,6 +29,7 @@ struct Program::State {
   std::vector<Buffer> memory = {};
   std::vector<Trace::Guard> guards = {};
   std::unique_ptr<Executable> executable = nullptr;
+  bool tf32 = tf32_allowed();
 
   /// Checks the data, and brings the variables up to date where the backend computes.
   void prepare(std::span<const Tensor> data, const Batches& batches) const;
@@ -132,6 +133,7 @@ std::string Program::explain() const { return state_->executable->explain(); }
 
 bool Program::is_current() const {
   return state_->backend == backend_for(options()) && (options().threads || state_->threads == thread_count()) &&
+         state_->tf32 == tf32_allowed() &&
          std::ranges::all_of(state_->guards,
                              [](const Trace::Guard& guard) { return guard.flag.peek() == guard.value; });
 }

@@ -24,6 +24,8 @@ struct Batches {
   std::span<const int64_t> order = {};
   /// Whether each step's outputs follow those of the step before in their buffers. If not, they replace them.
   bool append_outputs = false;
+  /// Whether later runs on the same queue are likely to take the same data, so that a GPU had best keep it.
+  bool recur = false;
 };
 
 /// What the compiler made of a program. Loop bodies and branches count once.
@@ -62,7 +64,7 @@ class Program {
   const ProgramOptions& options() const;
   /// Each variable that it uses, with whether it writes it.
   const std::vector<std::pair<Variable, bool>>& variables() const;
-  /// Whether the backend, the thread count and each Flag that the trace read are still what they were.
+  /// Whether the backend, the thread count, the use of TF32 and each Flag that the trace read are still what they were.
   bool is_current() const;
 
   /// Runs once, into new tensors. On a GPU it waits for them only if the program has checks.

@@ -19,6 +19,7 @@ namespace {
 std::atomic<const Backend*> chosen_backend = nullptr;
 std::atomic<int> chosen_mode = -1;
 std::atomic<int> chosen_threads = 0;
+std::atomic<int> chosen_tf32 = -1;
 std::mutex cache_mutex;
 std::string* chosen_cache = nullptr;
 
@@ -94,6 +95,17 @@ int thread_count() {
 }
 
 void set_thread_count(int count) { chosen_threads = parse_thread_count(std::to_string(count)); }
+
+bool tf32_allowed() {
+  if (const int allowed = chosen_tf32.load(); allowed >= 0) return allowed != 0;
+  static const bool given = from_environment("CORNU_TF32", [](std::string_view text) {
+    if (!text.empty() && text != "0" && text != "1") fail("expected 0 or 1, got \"{}\"", text);
+    return text == "1";
+  });
+  return given;
+}
+
+void set_tf32_allowed(bool allowed) { chosen_tf32 = allowed ? 1 : 0; }
 
 std::string cache_directory() {
   const std::scoped_lock lock(cache_mutex);

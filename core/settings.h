@@ -32,6 +32,11 @@ void set_backend(std::string_view name);
 int thread_count();
 void set_thread_count(int count);
 
+/// Whether a GPU's tensor cores may do large float32 products and convolutions, with their inputs rounded to TF32's 11
+/// significant bits: `CORNU_TF32`, which is 0 or 1, else no. Other backends always keep all the bits.
+bool tf32_allowed();
+void set_tf32_allowed(bool allowed);
+
 /// Where machine code is kept between runs: `CORNU_CACHE_DIR`, else `cornu` in the user's cache folder.
 /// An empty path turns the cache off.
 std::string cache_directory();

@@ -16,7 +16,9 @@ void run_commands(const Commands& commands, Frame& frame) {
 CommandWriter::CommandWriter(Gpu& gpu, const Slots& slots, bool specialised)
     : gpu_(gpu), slots_(slots), specialised_(specialised), alignments_(slots.count(), kAlignment) {}
 
-void CommandWriter::add(Piece piece, const std::string& description) { add_piece(std::move(piece), {}, description); }
+void CommandWriter::add(Piece piece, const std::string& description) {
+  waiting_.push_back({std::move(piece), nullptr, description});
+}
 
 void CommandWriter::add_plan(const plan::Plan& plan) {
   plan_ = &plan;
@@ -40,6 +42,7 @@ Place CommandWriter::place_of(const plan::Operand& operand) const {
   const plan::Array& array = plan_->arrays[operand.array];
   Place place = place_of(operand.address);
   if (array.pieced) place.pieced = operand.array;
+  place.sliced = operand.sliced;
   if (operand.address.slot == slots_.arena) {
     place.first = operand.address.offset - (operand.offset * static_cast<int64_t>(size_of(array.dtype)));
     place.end = place.first + static_cast<int64_t>(array.bytes());
@@ -66,26 +69,27 @@ void CommandWriter::add_call(const plan::Call& call) {
   const Place failure = place_in(slots_.signals, sizeof(Failure));
   const Place scratch = place_of(call.scratch).part(0, static_cast<int64_t>(routine.scratch_bytes()));
   Site site{gpu_, {}, scratch, failure, specialised_, checks_};
-  Argument gate = gate_;
+  std::optional<Place> gate = gate_;
+  Footprint footprint;
+  if (routine.scratch_bytes() > 0) footprint.writes.push_back(scratch);
   for (const plan::Operand& operand : call.operands) {
     site.operands.push_back(place_of(operand));
+    (operand.writes() ? footprint.writes : footprint.reads).push_back(site.operands.back());
     // The plan has every check before the first write to a variable. A failure then holds back all such writes, in
     // this step and in those that are already queued.
     const size_t slot = operand.address.slot;
     if (operand.writes() && slot >= slots_.first_variable && slot < slots_.first_output && !checks_.empty()) {
-      gate = failure.address;
+      gate = failure;
     }
   }
   routine.fill(site);
   const std::string description = routine.describe() + (call.scope.empty() ? "" : "  # " + call.scope);
   for (std::variant<Piece, Command>& work : site.work) {
     if (Piece* piece = std::get_if<Piece>(&work)) {
-      add_piece(std::move(*piece), gate, description);
+      if (gate) add_gate(*piece, *gate);
+      add(std::move(*piece), description);
     } else {
-      flush();
-      commands_.push_back(std::move(std::get<Command>(work)));
-      ++library_calls_;
-      list("library", description);
+      waiting_.push_back({{{}, {}, footprint}, std::move(std::get<Command>(work)), description});
     }
   }
 }
@@ -101,7 +105,10 @@ void CommandWriter::add_loop(const plan::Call& call) {
   Commands outer = take();
   listing_ += strformat("{}repeat {} times:\n", indent_, loop.length);
   const std::string indent = std::exchange(indent_, indent_ + "  ");
+  const size_t before = commands_run_;
   add_block(loop.blocks[0]);
+  flush();
+  commands_run_ = before + ((commands_run_ - before) * loop.length);
   indent_ = indent;
   outer.emplace_back([body = take(), windows, length = loop.length, reverse = loop.reverse](Frame& frame) {
     for (int64_t step = 0; step < length; ++step) {
@@ -121,18 +128,19 @@ void CommandWriter::add_branch(const plan::Call& call) {
   signal_bytes_ = std::max(signal_bytes_, static_cast<size_t>(gates.end));
   PieceBuilder piece(0, false);
   piece.reads("chosen", "Byte", place_of(call.operands[0])).writes("gates", "long long", gates);
-  piece.reads("outer", "long long", {gate_, gate_.offset, gate_.offset + kGate}).code(R"(if (thread != 0) return;
-const bool skipped = is_closed((long long)outer);
+  if (gate_) piece.reads("outer", "long long", *gate_);
+  piece.code(gate_ ? "const bool skipped = *outer != 0;" : "const bool skipped = false;").code(R"(if (thread != 0) return;
 gates[0] = skipped || *chosen == 0;
 gates[1] = skipped || *chosen != 0;)");
-  add_piece(piece.finish(), {}, "choose a branch");
+  add(piece.finish(), "choose a branch");
+  flush();
 
-  const Argument outer = gate_;
+  const std::optional<Place> outer = gate_;
   const std::string indent = std::exchange(indent_, indent_ + "  ");
   ++branch_depth_;
   for (int64_t branch = 0; branch < 2; ++branch) {
     listing_ += indent + (branch == 0 ? "if:\n" : "else:\n");
-    gate_ = gates.after(branch * kGate).address;
+    gate_ = gates.part(branch * kGate, kGate);
     add_block(call.control->blocks[branch]);
     flush();
   }
@@ -141,26 +149,37 @@ gates[1] = skipped || *chosen != 0;)");
   gate_ = outer;
 }
 
-void CommandWriter::add_piece(Piece piece, Argument gate, const std::string& description) {
-  const auto is_independent = [&](const Piece& other) { return piece.is_independent_of(other); };
-  if (gate != waiting_gate_ || !std::ranges::all_of(waiting_, is_independent) || !Launch::has_room(waiting_, piece)) {
-    flush();
+void CommandWriter::flush() {
+  std::vector<Task> tasks;
+  for (const Waiting& work : waiting_) tasks.push_back({&work.piece.footprint, work.command ? nullptr : &work.piece});
+  for (const Turn& turn : arrange(tasks)) {
+    ++commands_run_;
+    if (!turn.chains.empty()) {
+      add_launch(turn);
+      continue;
+    }
+    Waiting& call = waiting_[turn.tasks[0][0]];
+    commands_.push_back(std::move(call.command));
+    ++library_calls_;
+    list("library", call.description);
   }
-  list(waiting_.empty() ? "kernel" : "", description);
-  waiting_gate_ = gate;
-  waiting_.push_back(std::move(piece));
+  waiting_.clear();
 }
 
-void CommandWriter::flush() {
-  if (waiting_.empty()) return;
-  Launch launch(waiting_, waiting_gate_);
-  waiting_.clear();
-  commands_.emplace_back([functions = functions_, index = sources_.size(), arguments = std::move(launch.arguments),
+void CommandWriter::add_launch(const Turn& turn) {
+  std::vector<Piece> pieces;
+  for (size_t i = 0; i < turn.chains.size(); ++i) {
+    pieces.push_back(turn.chains[i].joined());
+    std::string_view label = i == 0 ? "kernel" : "  and";
+    for (const size_t task : turn.tasks[i]) list(std::exchange(label, "  then"), waiting_[task].description);
+  }
+  Launch launch(pieces);
+  commands_.emplace_back([&context = gpu_.context, functions = functions_, index = sources_.size(),
+                          arguments = std::move(launch.arguments),
                           blocks = static_cast<unsigned>(launch.blocks)](Frame& frame) {
     std::array<CUdeviceptr, kMostArguments> words;
     std::ranges::transform(arguments, words.begin(), [&](const Argument& argument) { return frame.value(argument); });
-    void* parameter = words.data();
-    driver().launch((*functions)[index], blocks, 1, 1, kBlockThreads, 1, 1, 0, frame.stream, &parameter, nullptr);
+    context.launch((*functions)[index], blocks, kBlockThreads, words.data(), frame.stream);
   });
   sources_.push_back(std::move(launch.source));
 }

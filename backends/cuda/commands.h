@@ -2,6 +2,7 @@
 // A plan as a list of launches and library calls. The host takes no decision that depends on the GPU's results, so
 // the list can be captured: loops are unrolled, and a branch that is not taken finds its kernels' gate closed.
 
+#include <cornu/backends/cuda/arrange.h>
 #include <cornu/backends/cuda/routines/routines.h>
 
 namespace cornu::cuda {
@@ -26,7 +27,7 @@ using Commands = std::vector<Command>;
 
 void run_commands(const Commands& commands, Frame& frame);
 
-/// Collects work in order, and merges neighbouring pieces that are independent into one launch.
+/// Collects work in order, and arranges it into launches.
 class CommandWriter {
  public:
   CommandWriter(Gpu& gpu, const Slots& slots, bool specialised);
@@ -43,17 +44,26 @@ class CommandWriter {
   /// These count a loop's body once.
   int64_t launches() const { return std::ssize(sources_); }
   int64_t library_calls() const { return library_calls_; }
+  /// Of both kinds, with loops unrolled.
+  size_t commands_run() const { return commands_run_; }
   const std::string& listing() const { return listing_; }
 
  private:
+  /// Work that has no turn yet. A library's call has a `command`, and of a piece only the footprint.
+  struct Waiting {
+    Piece piece;
+    Command command;
+    std::string description;
+  };
+
   Place place_of(const plan::Address& address) const;
   Place place_of(const plan::Operand& operand) const;
   void add_block(const plan::Block& block);
   void add_call(const plan::Call& call);
   void add_loop(const plan::Call& call);
   void add_branch(const plan::Call& call);
-  void add_piece(Piece piece, Argument gate, const std::string& description);
   void flush();
+  void add_launch(const Turn& turn);
   void list(std::string_view label, std::string_view text);
 
   Gpu& gpu_;
@@ -63,10 +73,9 @@ class CommandWriter {
   std::vector<uint32_t> alignments_;
 
   Commands commands_;
-  std::vector<Piece> waiting_;
-  Argument waiting_gate_;
+  std::vector<Waiting> waiting_;
   /// That of the branch being written, and how many lie around it.
-  Argument gate_;
+  std::optional<Place> gate_;
   int64_t branch_depth_ = 0;
 
   std::vector<KernelSource> sources_;
@@ -74,6 +83,7 @@ class CommandWriter {
   std::vector<Check> checks_;
   size_t signal_bytes_ = 0;
   int64_t library_calls_ = 0;
+  size_t commands_run_ = 0;
   std::string indent_;
   std::string listing_;
 };

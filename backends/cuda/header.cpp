@@ -29,44 +29,46 @@ Signature::Signature(const Computation& computation) {
   for (size_t i = 0; i < computation.outputs(); ++i) output_bytes.push_back(graph.spec(graph.results()[i]).bytes());
 }
 
-void add_fetching(CommandWriter& writer, const Signature& signature, const Slots& slots) {
-  const Place next_step = header_part(slots, offsetof(Header, next_step));
+void add_beginning(CommandWriter& writer, const Slots& slots) {
   PieceBuilder begin(0, false);
-  begin.reads("next_step", "long long", next_step);
+  begin.reads("next_step", "long long", header_part(slots, offsetof(Header, next_step)));
   begin.writes("step", "long long", header_part(slots, offsetof(Header, step)));
   writer.add(begin.code("if (thread == 0) *step = *next_step;").finish(), "begin the step");
-  for (size_t i = 0; i < signature.inputs.size(); ++i) {
-    const Signature::Input& input = signature.inputs[i];
-    if (input.bytes() == 0) continue;
-    PieceBuilder piece = copying_piece(input.bytes(), input.row_bytes);
-    piece.number("rows", input.rows).reads("step", "long long", next_step);
-    piece.reads("source", "long long", header_part(slots, Signature::source_offset(i), sizeof(Header::Source)));
-    piece.writes("batch", "Unit", place_in(i, input.bytes())).code(R"(const Index row = thread / units;
+}
+
+void add_fetching(CommandWriter& writer, const Signature& signature, const Slots& slots, size_t input) {
+  const Signature::Input& batch = signature.inputs[input];
+  if (batch.bytes() == 0) return;
+  PieceBuilder piece = copying_piece(batch.bytes(), batch.row_bytes);
+  piece.number("rows", batch.rows).reads("step", "long long", header_part(slots, offsetof(Header, next_step)));
+  piece.reads("source", "long long", header_part(slots, Signature::source_offset(input), sizeof(Header::Source)));
+  piece.writes("batch", "Unit", place_in(input, batch.bytes())).code(R"(const Index row = thread / units;
 const long long* order = (const long long*)source[1];
 const long long from = order ? order[*step * rows + row] : *step * source[2] + row;
 batch[thread] = ((const Unit*)source[0])[from * units + thread % units];)");
-    writer.add(piece.finish(), strformat("fetch input {}", i));
-  }
+  writer.add(piece.finish(), strformat("fetch input {}", input));
 }
 
 void add_delivery(CommandWriter& writer, const Signature& signature, const Slots& slots) {
   const Place step = header_part(slots, offsetof(Header, step));
+  const Place last_step = header_part(slots, offsetof(Header, last_step));
   for (size_t i = 0; i < signature.output_bytes.size(); ++i) {
     const size_t bytes = signature.output_bytes[i];
     if (bytes == 0) continue;
     PieceBuilder piece = copying_piece(bytes, bytes);
     piece.reads("step", "long long", step).reads("output", "Unit", place_in(slots.first_output + i, bytes));
     piece.reads("to", "long long", header_part(slots, signature.destination_offset(i), sizeof(Header::Destination)));
-    writer.add(piece.code("((Unit*)(to[0] + *step * to[1]))[thread] = output[thread];").finish(),
-               strformat("deliver output {}", i));
+    piece.reads("last", "long long", last_step);
+    piece.code("if (to[1] != 0 || *step == *last) ((Unit*)(to[0] + *step * to[1]))[thread] = output[thread];");
+    writer.add(piece.finish(), strformat("deliver output {}", i));
   }
   PieceBuilder end(0, false);
   end.reads("step", "long long", step)
       .writes("next_step", "long long", header_part(slots, offsetof(Header, next_step)));
   end.reads("report", "long long", header_part(slots, offsetof(Header, report)));
   end.reads("failure", "long long", place_in(slots.signals, sizeof(Failure)));
-  end.code(
-      "if (thread == 0) *next_step = *step + 1;\nif (thread < 2) ((long long*)*report)[thread] = failure[thread];");
+  end.reads("last", "long long", last_step).code(R"(if (thread == 0) *next_step = *step + 1;
+if (thread < 2 && *step == *last) ((long long*)*report)[thread] = failure[thread];)");
   writer.add(end.finish(), "end the step");
 }
 

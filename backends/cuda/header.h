@@ -11,7 +11,9 @@ struct Header {
   /// The step that comes next, and the one under way.
   int64_t next_step = 0;
   int64_t step = 0;
-  /// Where each step copies its Failure.
+  /// Writing to the host's memory is slow. So only this step delivers the outputs that replace each other, and
+  /// copies its Failure to `report`.
+  int64_t last_step = 0;
   CUdeviceptr report = 0;
 
   struct Source {
@@ -50,7 +52,8 @@ struct Signature {
   std::vector<size_t> output_bytes;
 };
 
-void add_fetching(CommandWriter& writer, const Signature& signature, const Slots& slots);
+void add_beginning(CommandWriter& writer, const Slots& slots);
+void add_fetching(CommandWriter& writer, const Signature& signature, const Slots& slots, size_t input);
 void add_delivery(CommandWriter& writer, const Signature& signature, const Slots& slots);
 
 }  // namespace cornu::cuda

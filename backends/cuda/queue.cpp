@@ -53,8 +53,8 @@ class Queue::Packing {
       parcel.uploaded.record(stream);
       parcel.uploaded.precede(gpu_.context.compute_stream());
     }
-    leg.failure = take(parcel, sizeof(Failure)).as<Failure>();
-    new (header) Header{.report = address_of(leg.failure)};
+    leg.failure = new (take(parcel, sizeof(Failure)).data()) Failure{};
+    new (header) Header{.last_step = steps - 1, .report = address_of(leg.failure)};
     for (size_t i = 0; i < signature_.output_bytes.size(); ++i) {
       const size_t advance = batches_.append_outputs ? signature_.output_bytes[i] : 0;
       Buffer place = arguments_.outputs[i];
@@ -128,9 +128,9 @@ Queue::~Queue() {
 
 std::optional<Buffer> Queue::resident(const Tensor& data, const RunArguments& arguments) {
   if (std::optional<Buffer> memory = memory_on(gpu_, data)) return memory;
-  // Shuffled data will be used again, and is slow to pack. Borrowed memory may change between epochs.
+  // Borrowed memory may change between epochs.
   const Buffer& host = data.buffer();
-  if (arguments.queue == nullptr || arguments.batches.order.empty() || !host.is_owned()) return std::nullopt;
+  if (arguments.queue == nullptr || !arguments.batches.recur || !host.is_owned()) return std::nullopt;
   for (const auto& [known, copy] : data_sets_) {
     if (known.data() == host.data() && known.size() == host.size()) return copy;
   }

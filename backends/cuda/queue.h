@@ -35,7 +35,7 @@ class Queue final : public RunQueue {
   std::shared_ptr<const Step> step_;
   std::shared_ptr<Workspace> workspace_;
   std::deque<Leg> legs_;
-  /// Data sets that have been shuffled, each with its copy on the GPU if it fits.
+  /// Data sets whose batches recur, each with its copy on the GPU if it fits.
   std::vector<std::pair<Buffer, std::optional<Buffer>>> data_sets_;
 };
 

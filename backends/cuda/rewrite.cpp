@@ -34,6 +34,17 @@ ir::attr::Window evened(ir::attr::Window window) {
   return window;
 }
 
+bool goes_to_cudnn(Gpu& gpu, const ir::Graph& graph, const ir::Node& node) {
+  const auto& window = node.get<ir::attr::Window>();
+  const std::vector<TensorSpec> specs = graph.specs(ir::Values{node.inputs[0], node.inputs[1], node.outputs[0]});
+  if (std::ranges::any_of(specs, [](const TensorSpec& spec) { return spec.shape.numel() == 0; }) ||
+      std::min(std::ranges::min(window.pad_low), std::ranges::min(window.pad_high)) < 0) {
+    return false;
+  }
+  const ConvolutionShape shape = convolution_shape(node.op(), evened(window), specs[0], specs[1], specs[2]);
+  return suits_library(shape) && gpu.dnn() != nullptr && gpu.dnn()->find(shape) != nullptr;
+}
+
 /// Adds a node without offering it to the rule.
 ir::Value add_node(Rewriter& rewriter, Op op, ir::Value x, ir::Attributes attributes) {
   const std::vector<TensorSpec> outputs = infer_results(ir::primitive(op), rewriter.graph().specs({&x, 1}), attributes);
@@ -120,7 +131,7 @@ ir::Graph shielded(ir::Graph graph, size_t first) {
   return graph;
 }
 
-ir::Graph rewrite_graph(const ir::Graph& graph) {
+ir::Graph rewrite_graph(Gpu& gpu, const ir::Graph& graph) {
   std::vector<int> uses(graph.value_count());
   for (const ir::Value result : graph.results()) ++uses[result];
   for (const ir::Node& node : graph.nodes()) {
@@ -130,7 +141,9 @@ ir::Graph rewrite_graph(const ir::Graph& graph) {
   auto next = graph.nodes().begin();
   const auto rule = [&](Rewriter& rewriter, const Draft& draft) -> Rewriter::Replacement {
     const ir::Node& node = *next++;
-    if (is_convolution(node.op())) return ir::Values{rewrite_convolution(rewriter, draft)};
+    if (is_convolution(node.op()) && goes_to_cudnn(gpu, graph, node)) {
+      return ir::Values{rewrite_convolution(rewriter, draft)};
+    }
     if (node.op() == Op::Cond) {
       Draft choice = draft;
       auto& branches = std::get<ir::attr::Cond>(choice.attributes);
@@ -142,24 +155,17 @@ ir::Graph rewrite_graph(const ir::Graph& graph) {
     const std::optional<size_t> side = node.op() == Op::Add ? product_operand(graph, node, uses) : std::nullopt;
     return side ? Rewriter::Replacement(ir::Values{fuse_bias(rewriter, draft, *side)}) : std::nullopt;
   };
-  return Rewriter::run(graph, rule, &rewrite_graph);
+  return Rewriter::run(graph, rule, [&](const ir::Graph& region) { return rewrite_graph(gpu, region); });
 }
 
 }  // namespace
 
 bool claims_convolution(Gpu& gpu, const ir::Graph& graph, const ir::Node& node) {
-  if (!is_convolution(node.op())) return false;
-  const auto& window = node.get<ir::attr::Window>();
-  const std::vector<TensorSpec> specs = graph.specs(ir::Values{node.inputs[0], node.inputs[1], node.outputs[0]});
-  if (std::ranges::any_of(specs, [](const TensorSpec& spec) { return spec.shape.numel() == 0; }) ||
-      std::min(std::ranges::min(window.pad_low), std::ranges::min(window.pad_high)) < 0 || gpu.dnn() == nullptr) {
-    return false;
-  }
-  return gpu.dnn()->find(convolution_shape(node.op(), evened(window), specs[0], specs[1], specs[2])) != nullptr;
+  return is_convolution(node.op()) && (node.get<ir::attr::Window>().groups == 1 || goes_to_cudnn(gpu, graph, node));
 }
 
-ir::Graph rewrite_for_libraries(const Computation& computation) {
-  ir::Graph graph = passes::remove_dead_code(passes::merge_duplicates(rewrite_graph(computation.graph)));
+ir::Graph rewrite_for_libraries(Gpu& gpu, const Computation& computation) {
+  ir::Graph graph = passes::remove_dead_code(passes::merge_duplicates(rewrite_graph(gpu, computation.graph)));
   if (std::ranges::none_of(graph.nodes(), ir::has_effect)) return graph;
   return shielded(std::move(graph), computation.outputs());
 }

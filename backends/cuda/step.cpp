@@ -5,8 +5,17 @@
 #include <cornu/core/storage.h>
 #include <cornu/core/tensor_impl.h>
 
+#include <algorithm>
+#include <cstring>
+
 namespace cornu::cuda {
 namespace {
+
+/// Copying this much takes the GPU about as long as a launch takes the host.
+constexpr size_t kBytesPerLaunch = size_t{4} << 20U;
+constexpr size_t kBulkyBytes = 4 * kBytesPerLaunch;
+/// Small arrays wait long before their memory is reused, so that their calls can share launches.
+constexpr size_t kFallowBytes = size_t{32} << 20U;
 
 /// The tensor on the GPU, by way of an upload if need be.
 Buffer brought_to(Gpu& gpu, const Tensor& tensor) {
@@ -24,25 +33,31 @@ std::optional<Buffer> memory_on(const Gpu& gpu, const Tensor& tensor) {
 }
 
 Step::Step(Gpu& gpu, Computation computation, Mode mode) : gpu_(gpu), mode_(mode), signature_(computation) {
-  computation.graph = rewrite_for_libraries(computation);
+  computation.graph = rewrite_for_libraries(gpu, computation);
   // To the planner a GPU is one thread with a cache that holds everything, so no call is cut into tiles.
   const auto lower_on_gpu = [&](plan::RoutineBuilder& builder) { lower_routine(gpu, builder); };
   const plan::Plan plan =
-      plan::make_plan(computation, {1, std::numeric_limits<size_t>::max(), lower_on_gpu, &lower_nest, kAlignment});
+      plan::make_plan(computation, {1, std::numeric_limits<size_t>::max(), lower_on_gpu, &lower_nest, kAlignment,
+                                    kFallowBytes});
   slots_ = {computation.inputs, computation.inputs + computation.variables(), plan.arena_slot, plan.slots,
             plan.slots + 1};
   arena_bytes_ = plan.arena_bytes;
   for (const auto& [slot, constant] : plan.constants) constants_.emplace_back(slot, brought_to(gpu, constant));
 
   CommandWriter writer(gpu, slots_, mode != Mode::Eager);
-  if (mode != Mode::Eager) add_fetching(writer, signature_, slots_);
-  fetch_ = writer.take();
+  if (mode != Mode::Eager) write_fetching(writer);
+  // Outside jit mode, the computation may also run alone.
+  if (mode != Mode::Jit) fetch_ = writer.take();
   writer.add_plan(plan);
+  if (mode == Mode::Jit) add_delivery(writer, signature_, slots_);
   compute_ = writer.take();
-  const int64_t launches = writer.launches() - std::ssize(fetch_);
-  if (mode != Mode::Eager) add_delivery(writer, signature_, slots_);
+  const int64_t launches = writer.launches() - std::ssize(fetch_) - std::ssize(bulky_fetch_);
+  if (mode == Mode::Graph) add_delivery(writer, signature_, slots_);
   deliver_ = writer.take();
   writer.load();
+  if (bulky_ && mode == Mode::Jit && signature_.inputs[*bulky_].bytes() / kBytesPerLaunch < writer.commands_run()) {
+    bulky_.reset();
+  }
 
   checks_ = writer.checks();
   signal_bytes_ = writer.signal_bytes();
@@ -53,6 +68,20 @@ Step::Step(Gpu& gpu, Computation computation, Mode mode) : gpu_(gpu), mode_(mode
   listing_ = writer.listing() + strformat("kernels: {}, loops: {}, library calls: {}, arena: {} bytes{}\n",
                                           writer.launches(), stats_.loops, stats_.library_calls, arena_bytes_,
                                           mode == Mode::Jit ? "; one CUDA graph" : "");
+}
+
+void Step::write_fetching(CommandWriter& writer) {
+  const std::vector<Signature::Input>& inputs = signature_.inputs;
+  const auto largest = std::ranges::max_element(inputs, {}, &Signature::Input::bytes);
+  if (largest != inputs.end() && largest->bytes() >= kBulkyBytes && largest->bytes() % kAlignment == 0) {
+    bulky_ = largest - inputs.begin();
+    add_fetching(writer, signature_, slots_, *bulky_);
+    bulky_fetch_ = writer.take();
+  }
+  add_beginning(writer, slots_);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (i != bulky_) add_fetching(writer, signature_, slots_, i);
+  }
 }
 
 Step::~Step() {
@@ -107,12 +136,25 @@ std::shared_ptr<Workspace> Step::take_workspace(std::span<const Buffer> variable
 
 void Step::give_back(std::shared_ptr<Workspace> workspace) const { gpu_.memory.shelve(this, std::move(workspace)); }
 
-void Step::launch(Workspace& workspace, const void* header, int64_t steps) const {
-  const auto run_step = [this](Frame& frame) {
+bool Step::launch_without_copy(Frame frame, const std::byte* header, int64_t steps) const {
+  if (!bulky_) return false;
+  Header::Source source;
+  std::memcpy(&source, header + Signature::source_offset(*bulky_), sizeof(source));
+  if (source.order != 0 || source.data % kAlignment != 0) return false;
+  for (int64_t step = 0; step < steps; ++step) {
+    frame.table[*bulky_] = source.data + (step * source.advance * signature_.inputs[*bulky_].row_bytes);
     for (const Commands* commands : {&fetch_, &compute_, &deliver_}) run_commands(*commands, frame);
+  }
+  return true;
+}
+
+void Step::launch(Workspace& workspace, const std::byte* header, int64_t steps) const {
+  const auto run_step = [this](Frame& frame) {
+    for (const Commands* commands : {&bulky_fetch_, &fetch_, &compute_, &deliver_}) run_commands(*commands, frame);
   };
   Frame& frame = workspace.frame;
   driver().upload(frame.table[slots_.header], header, signature_.header_bytes(), frame.stream);
+  if (launch_without_copy(frame, header, steps)) return;
   for (int64_t step = 0; step < steps; ++step) {
     if (workspace.graph) {
       driver().launch_graph(workspace.graph.get(), frame.stream);

@@ -33,12 +33,15 @@ class Step {
   std::shared_ptr<Workspace> take_workspace(std::span<const Buffer> variables) const;
   void give_back(std::shared_ptr<Workspace> workspace) const;
   /// Queues the steps that a header in pinned memory describes.
-  void launch(Workspace& workspace, const void* header, int64_t steps) const;
+  void launch(Workspace& workspace, const std::byte* header, int64_t steps) const;
 
   /// Throws the error of the check that failed, if one did.
   void report(const Failure& failure) const;
 
  private:
+  void write_fetching(CommandWriter& writer);
+  /// Runs the steps on the bulky input where it lies, if they can. No graph can do that, so they launch in order.
+  bool launch_without_copy(Frame frame, const std::byte* header, int64_t steps) const;
   Frame frame_for(std::span<const Buffer> variables) const;
 
   Gpu& gpu_;
@@ -48,6 +51,9 @@ class Step {
   size_t arena_bytes_ = 0;
   size_t signal_bytes_ = 0;
   std::vector<std::pair<size_t, Buffer>> constants_;
+  /// An input that takes longer to copy than a graph saves.
+  std::optional<size_t> bulky_;
+  Commands bulky_fetch_;
   Commands fetch_;
   Commands compute_;
   Commands deliver_;

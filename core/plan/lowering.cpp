@@ -58,7 +58,7 @@ Plan make_plan(const Computation& computation, const Target& target) {
   plan.arena_slot = plan.slots++;
 
   plan.stages = lowering.lower(parameters, outputs, states, false);
-  plan_memory(plan, target.alignment);
+  plan_memory(plan, target);
   return plan;
 }
 

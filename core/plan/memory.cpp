@@ -21,7 +21,9 @@ struct Lease {
 };
 
 /// Gives each lease an offset, by best fit, and returns the size of the whole.
-size_t place_leases(std::vector<Lease>& leases, size_t alignment) {
+size_t place_leases(std::vector<Lease>& leases, const Target& target) {
+  constexpr size_t kLongestFallow = 256;
+  const size_t alignment = target.alignment;
   std::vector<Lease*> starts;
   for (Lease& lease : leases) {
     lease.bytes = (lease.bytes + alignment - 1) / alignment * alignment;
@@ -54,20 +56,20 @@ size_t place_leases(std::vector<Lease>& leases, size_t alignment) {
       gaps.erase(best);
     }
     total = std::max(total, end);
-    live.emplace(lease->last, lease);
+    live.emplace(lease->last + std::min(target.fallow_bytes / lease->bytes, kLongestFallow), lease);
   }
   return total;
 }
 
 class MemoryPlanner {
  public:
-  MemoryPlanner(Plan& plan, size_t alignment)
-      : plan_(plan), alignment_(alignment), arrays_(plan.arrays), leases_(arrays_.size()), escapes_(arrays_.size()) {}
+  MemoryPlanner(Plan& plan, const Target& target)
+      : plan_(plan), target_(target), arrays_(plan.arrays), leases_(arrays_.size()), escapes_(arrays_.size()) {}
 
   void run() {
     find_lives(plan_.stages);
     for (const auto& [stage, moment] : stages_) plan_stage(*stage, moment);
-    plan_.arena_bytes = place_leases(leases_, alignment_);
+    plan_.arena_bytes = place_leases(leases_, target_);
     for (const auto& [address, lease] : in_arena_) address->offset += static_cast<int64_t>(leases_[lease].offset);
   }
 
@@ -170,7 +172,7 @@ class MemoryPlanner {
       }
     }
 
-    const size_t area = place_leases(own, alignment_);
+    const size_t area = place_leases(own, target_);
     const size_t lease = leases_.size();
     leases_.push_back({area * stage.parts, moment, moment});
     for (const auto& [address, index] : in_own) {
@@ -189,7 +191,7 @@ class MemoryPlanner {
   }
 
   Plan& plan_;
-  size_t alignment_;
+  const Target& target_;
   Arrays& arrays_;
   /// One for each array, and then one for each stage's private areas.
   std::vector<Lease> leases_;
@@ -202,6 +204,6 @@ class MemoryPlanner {
 
 }  // namespace
 
-void plan_memory(Plan& plan, size_t alignment) { MemoryPlanner(plan, alignment).run(); }
+void plan_memory(Plan& plan, const Target& target) { MemoryPlanner(plan, target).run(); }
 
 }  // namespace cornu::plan

@@ -53,7 +53,7 @@ Block form_stages(CallGraph graph, const Arrays& arrays, const Target& target);
 
 /// Prepares the routines, and gives every operand its address. Arrays whose lives don't overlap share memory, and one
 /// that never leaves its tile gets only a tile's worth for each thread.
-void plan_memory(Plan& plan, size_t alignment);
+void plan_memory(Plan& plan, const Target& target);
 
 /// A nest that copies all of one array to another.
 Call copy_call(ArrayId from, ArrayId to, const Arrays& arrays);

@@ -47,6 +47,9 @@ struct Target {
   FunctionRef<std::unique_ptr<Routine>(const kernel::LoopNest&)> lower_nest;
   /// Arrays in the arena start at multiples of this many bytes.
   size_t alignment = 64;
+  /// Calls that share memory must run in order. So the memory of a dead array lies unused for as many calls as arrays
+  /// of its size fit in this, which leaves a backend free to run neighbours side by side.
+  size_t fallow_bytes = 0;
 };
 
 /// Lowers, fuses, updates state in place, forms stages and lays out the arena.

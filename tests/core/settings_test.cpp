@@ -49,7 +49,8 @@ TEST(Settings, DataThreadsAreWhatTheGpusLeave) {
     const std::string backend = backend_name();
     write_log(LogLevel::Progress,
               backend + " " + std::string(to_string(default_mode())) + " " + std::to_string(thread_count()) + " " +
-                  std::string(to_string(gpu_threads().mode)) + " " + std::to_string(gpu_threads().threads_per_gpu));
+                  std::string(to_string(gpu_threads().mode)) + " " + std::to_string(gpu_threads().threads_per_gpu) +
+ (tf32_allowed() ? " tf32" : " float32"));
   } catch (const Error& error) {
     write_log(LogLevel::Progress, error.what());
   }
@@ -65,6 +66,9 @@ TEST(Settings, StartFromTheEnvironment) {
   EXPECT_EXIT(report_settings("CORNU_BACKEND", "auto"), ends, "cpu jit");
   EXPECT_EXIT(report_settings("CORNU_GPU_THREAD_MODE", "global"), ends, "global 2");
   EXPECT_EXIT(report_settings("CORNU_THREADS_PER_GPU", "3"), ends, "gpu_private 3");
+  EXPECT_EXIT(report_settings("CORNU_TF32", "1"), ends, " tf32");
+  EXPECT_EXIT(report_settings("CORNU_TF32", ""), ends, " float32");
+  EXPECT_EXIT(report_settings("CORNU_TF32", "yes"), ends, "CORNU_TF32: expected 0 or 1");
   EXPECT_EXIT(report_settings("CORNU_DATA_THREADS", "0"), ends, "CORNU_DATA_THREADS: expected a thread count");
   EXPECT_EXIT(report_settings("CORNU_BACKEND", "tpu"), ends, "CORNU_BACKEND: unknown backend \"tpu\"");
   EXPECT_EXIT(report_settings("CORNU_MODE", "fast"), ends, "CORNU_MODE: unknown mode \"fast\"");

@@ -104,6 +104,7 @@ TensorFeed::TensorFeed(const Batch& data, int64_t first_row, int64_t rows, int64
 
 void TensorFeed::start(int64_t pass) {
   position_ = 0;
+  ++passes_;
   if (!seed_) return;
   order_ = Ints();  // So that two orders never take memory at once.
   order_ = random::permutation(rows_, random::derive_seed(*seed_, pass));
@@ -120,7 +121,8 @@ Chunk TensorFeed::next(int64_t most) {
                     .batch_size = full ? batch_size_ : left,
                     .batches = {.steps = full ? std::min(most, left / batch_size_) : 1,
                                 .first_row = seed_ ? position_ : first_row_ + position_,
-                                .order = order_}};
+                                .order = order_,
+                                .recur = seed_ || passes_ > 1}};
   position_ += chunk.batches.steps * chunk.batch_size;
   return chunk;
 }

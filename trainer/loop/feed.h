@@ -94,6 +94,7 @@ class TensorFeed final : public Feed {
   SpecTree last_specs_;
   Ints order_;
   int64_t position_;
+  int64_t passes_ = 0;
 };
 
 /// The batches of a source, which must outlive it, one at a time.

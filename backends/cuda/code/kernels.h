@@ -24,10 +24,7 @@ struct KernelSource {
 
 /// Independent pieces as one launch.
 struct Launch {
-  /// The launch does nothing while the word at `gate` is not 0. With no slot there is no gate.
-  Launch(std::span<const Piece> pieces, Argument gate);
-  /// Whether one launch has room for the pieces and one more.
-  static bool has_room(std::span<const Piece> pieces, const Piece& another);
+  explicit Launch(std::span<const Piece> pieces);
 
   KernelSource source;
   std::vector<Argument> arguments;
@@ -40,7 +37,7 @@ class Kernels {
   Kernels(int capability, std::string card) : compiler_(capability), card_(std::move(card)) {}
 
   const Compiler& compiler() const { return compiler_; }
-  /// A function for each source. Those that are new become one module, which is cached on disk. The context must be
+  /// A function for each source. Those that are new are compiled side by side, and cached on disk. The context must be
   /// current.
   std::vector<CUfunction> load(std::span<const KernelSource> sources);
 

@@ -5,6 +5,7 @@
 #include <cornu/core/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace cornu::cuda {
 namespace {
@@ -45,7 +46,7 @@ class PassWriter {
   Piece write() {
     declare_operands();
     if (sums_.empty()) {
-      piece_.for_each_of(pass_.outputs);
+      piece_.for_each_of(pass_.outputs, shares());
       count_loops("thread", false);
       write_body();
     } else {
@@ -63,20 +64,18 @@ class PassWriter {
   std::string_view type_of(int i) const { return type_name(nest_.body[i].dtype); }
 
   void declare_operands() {
-    std::vector<int> in_memory;
-    std::ranges::copy_if(used_, std::back_inserter(in_memory), [&](int i) { return nest_.body[i].operand >= 0; });
-    for (const int i : in_memory) {
-      const bool writes = nest_.body[i].writes();
-      const bool may_alias = std::ranges::any_of(in_memory, [&](int other) {
-        return other != i && (writes || nest_.body[other].writes()) && place_of(i).overlaps(place_of(other));
-      });
-      if (writes) {
-        piece_.writes(strformat("p{}", i), type_of(i), place_of(i), may_alias);
+    for (const int i : used_) {
+      if (nest_.body[i].operand < 0) continue;
+      if (nest_.body[i].writes()) {
+        piece_.writes(strformat("p{}", i), type_of(i), place_of(i));
       } else {
-        piece_.reads(strformat("p{}", i), type_of(i), place_of(i), may_alias);
+        piece_.reads(strformat("p{}", i), type_of(i), place_of(i));
       }
     }
   }
+
+  /// Into how many equal runs of the nest's rows the outputs can be cut.
+  int64_t shares() const { return pass_.reduced[0] || pass_.splits > 1 ? 1 : std::gcd(nest_.loops[0], pass_.outputs); }
 
   /// Takes a flat count apart into those of the kept or of the reduced loops.
   void count_loops(std::string flat, bool reduced) {
@@ -176,29 +175,33 @@ class PassWriter {
   void write_reduction() {
     const int64_t each = kBlockThreads / pass_.parts;
     const int64_t blocks = divide_up(pass_.outputs, each);
-    piece_.blocks(blocks * pass_.splits).number("outputs", pass_.outputs).number("terms", pass_.terms);
+    piece_.items(pass_.splits == 1 ? pass_.outputs : blocks * each * pass_.splits, each, shares());
+    piece_.takes(kBlockMicros * (1 + (static_cast<double>(pass_.terms) / static_cast<double>(4 * pass_.parts * pass_.splits))));
+    piece_.number("outputs", pass_.outputs).number("terms", pass_.terms);
     piece_.number("blocks", blocks).number("share", divide_up(pass_.terms, pass_.splits));
     line("constexpr int PARTS = {}, STEP = {}, EACH = {}, WIDTH = {};", pass_.parts, pass_.step, each, pass_.width());
-    piece_.code(R"(const Index split = (Index)block / blocks, part = threadIdx.x / STEP % PARTS;
-const Index output = (Index)block % blocks * EACH + (STEP > 1 ? threadIdx.x % STEP : threadIdx.x / PARTS);
+    line("const Index split = {}, part = threadIdx.x / STEP % PARTS;", pass_.splits == 1 ? "0" : "(Index)block / blocks");
+    piece_.code(R"(const Index output = (Index)first_item + ((Index)block - split * blocks) * EACH +
+                     (STEP > 1 ? threadIdx.x % STEP : threadIdx.x / PARTS);
+const bool has_output = output < (span != 0 ? (Index)first_item + span : outputs);
 const Index end = lesser(terms, (split + 1) * share);)");
     for (const int i : sums_) {
       const Instruction& sum = nest_.body[i];
       const std::string start = constant_expression(sum.dtype, kernel::identity(sum.op, sum.dtype));
       line("{} s{}[WIDTH] = {{{}}};", type_of(i), i, join(std::vector(pass_.width(), start)));
     }
-    piece_.code("if (output < outputs) {");
+    piece_.code("if (has_output) {");
     count_loops("output", false);
-    piece_.code("#pragma unroll 2\nfor (Index term = split * share + part; term < end; term += PARTS) {");
+    piece_.code("#pragma unroll 4\nfor (Index term = split * share + part; term < end; term += PARTS) {");
     count_loops("term", true);
     write_body();
-    piece_.code("}\n}\n#pragma unroll\nfor (int lane = 0; lane < WIDTH; ++lane) {");
+    piece_.code("}\n}");
     for (const int i : sums_) {
-      line("s{0}[lane] = combine<PARTS, STEP>(s{0}[lane], []({1} x, {1} y) -> {1} {{ return {2}; }});", i, type_of(i),
-           joined(i, "x", "y"));
-      // A reduction's result is dense, in the order of the kept loops.
-      line("if (part == 0 && output < outputs) p{0}[(split * outputs + output) * WIDTH + lane] = s{0}[lane];", i);
+      line("combine<PARTS, STEP>(s{0}, []({1} x, {1} y) -> {1} {{ return {2}; }});", i, type_of(i), joined(i, "x", "y"));
     }
+    piece_.code("if (part != 0 || !has_output) return;\n#pragma unroll\nfor (int lane = 0; lane < WIDTH; ++lane) {");
+    // A reduction's result is dense, in the order of the kept loops.
+    for (const int i : sums_) line("p{0}[(split * outputs + output) * WIDTH + lane] = s{0}[lane];", i);
     piece_.code("}");
   }
 
@@ -225,34 +228,43 @@ size_t scratch_bytes(const LoopNest& nest) {
   return bytes;
 }
 
+Piece join_partials(int64_t splits, int64_t results, std::span<const Partials> all) {
+  LoopNest nest{.loops = {splits, results}, .body = {}};
+  std::vector<Place> operands;
+  for (const Partials& partials : all) {
+    nest.body.push_back({.kind = Instruction::Kind::Load,
+                         .dtype = partials.dtype,
+                         .operand = static_cast<int>(operands.size()),
+                         .layout = {0, {{splits, results}, {results, 1}}}});
+    operands.push_back(partials.parts);
+  }
+  for (int i = 0; i < std::ssize(all); ++i) {
+    nest.body.push_back({.kind = Instruction::Kind::Accumulate,
+                         .dtype = all[i].dtype,
+                         .op = all[i].op,
+                         .arguments = {i},
+                         .operand = static_cast<int>(operands.size()),
+                         .layout = {0, {{splits, 0}, {results, 1}}}});
+    operands.push_back(all[i].whole);
+  }
+  return PassWriter(nest, schedule(nest, false)[0], operands, false).write();
+}
+
 std::vector<Piece> generate(const LoopNest& nest, const std::vector<Place>& operands, Place scratch, bool specialised) {
   std::vector<Piece> pieces;
   for (const Pass& pass : schedule(nest)) {
-    // The partial results of a split pass go to the scratch memory, and are the terms of a nest of their own.
-    const int64_t results = pass.outputs * pass.width();
-    LoopNest second{.loops = {pass.splits, results}, .body = {}};
-    std::vector<Instruction> second_sums;
-    std::vector<Place> first_operands = operands;
-    std::vector<Place> second_operands = operands;
+    std::vector<Place> places = operands;
+    std::vector<Partials> partials;
     for (const int write : pass.writes) {
-      Instruction sum = nest.body[write];
+      const Instruction& sum = nest.body[write];
       const auto bytes = static_cast<int64_t>(partial_bytes(pass, sum));
       if (bytes == 0) continue;
-      first_operands[sum.operand] = scratch.part(0, bytes);
-      sum.arguments = {static_cast<int>(second.body.size())};
-      sum.layout = {0, {{pass.splits, 0}, {results, 1}}};
-      second.body.push_back({.kind = Instruction::Kind::Load,
-                             .dtype = sum.dtype,
-                             .operand = static_cast<int>(second_operands.size()),
-                             .layout = {0, {{pass.splits, results}, {results, 1}}}});
-      second_operands.push_back(scratch.part(0, bytes));
-      second_sums.push_back(std::move(sum));
+      places[sum.operand] = scratch.part(0, bytes);
+      partials.push_back({sum.op, sum.dtype, places[sum.operand], operands[sum.operand]});
       scratch = scratch.after(bytes);
     }
-    pieces.push_back(PassWriter(nest, pass, first_operands, specialised).write());
-    if (second_sums.empty()) continue;
-    second.body.insert(second.body.end(), second_sums.begin(), second_sums.end());
-    pieces.push_back(PassWriter(second, schedule(second, false)[0], second_operands, false).write());
+    pieces.push_back(PassWriter(nest, pass, places, specialised).write());
+    if (!partials.empty()) pieces.push_back(join_partials(pass.splits, pass.outputs * pass.width(), partials));
   }
   return pieces;
 }

@@ -13,4 +13,14 @@ size_t scratch_bytes(const kernel::LoopNest& nest);
 std::vector<Piece> generate(const kernel::LoopNest& nest, const std::vector<Place>& operands, Place scratch,
                             bool specialised);
 
+/// The results that several blocks have left, one set after another, and where they are to be joined by `op`.
+struct Partials {
+  ir::Op op;
+  DType dtype;
+  Place parts;
+  Place whole;
+};
+
+Piece join_partials(int64_t splits, int64_t results, std::span<const Partials> all);
+
 }  // namespace cornu::cuda

@@ -24,6 +24,7 @@ Place Place::part(int64_t offset, int64_t size) const {
   Place inner = after(offset);
   inner.first = inner.address.offset;
   inner.end = inner.first + size;
+  inner.sliced = false;
   return inner;
 }
 
@@ -31,14 +32,27 @@ bool Place::overlaps(const Place& other) const {
   return address.slot == other.address.slot && first < other.end && other.first < end;
 }
 
-bool Piece::is_independent_of(const Piece& other) const {
-  const auto apart = [](const std::vector<Place>& written, const std::vector<Place>& used, bool both_write) {
-    return std::ranges::none_of(written, [&](const Place& a) {
-      return std::ranges::any_of(
-          used, [&](const Place& b) { return a.overlaps(b) && (!both_write || a.pieced < 0 || a.pieced != b.pieced); });
-    });
+Conflict conflict_between(const Footprint& first, const Footprint& second) {
+  Conflict worst = Conflict::None;
+  const auto compare = [&](const std::vector<Place>& written, const std::vector<Place>& used, bool both_write) {
+    for (const Place& a : written) {
+      for (const Place& b : used) {
+        if (!a.overlaps(b) || (both_write && a.pieced >= 0 && a.pieced == b.pieced)) continue;
+        const bool alike = a.sliced && b.sliced && a.first == b.first && a.end == b.end;
+        worst = std::max(worst, alike ? Conflict::ByShares : Conflict::Whole);
+      }
+    }
   };
-  return apart(writes, other.writes, true) && apart(writes, other.reads, false) && apart(other.writes, reads, false);
+  compare(first.writes, second.writes, true);
+  compare(first.writes, second.reads, false);
+  compare(second.writes, first.reads, false);
+  return worst;
+}
+
+void add_gate(Piece& piece, const Place& gate) {
+  piece.code.insert(0, strformat("if (*(const long long*)a[{}] != 0) return;\n", piece.arguments.size()));
+  piece.arguments.push_back(gate.address);
+  piece.footprint.reads.push_back(gate);
 }
 
 std::string_view type_name(DType dtype) {
@@ -57,7 +71,7 @@ PieceBuilder::PieceBuilder(int64_t largest, bool specialised)
     : specialised_(specialised && largest >= kFewestSpecialised) {
   // 64-bit division is several times as slow. Half of the range is left for threads that lie past the end.
   code(strformat("using Index = {};", largest < (int64_t{1} << 30U) ? "int" : "long long"));
-  code(strformat("const Index thread = (Index)block * {} + (Index)threadIdx.x;", kBlockThreads));
+  code(strformat("const Index thread = (Index)first_item + (Index)block * {} + (Index)threadIdx.x;", kBlockThreads));
 }
 
 std::string PieceBuilder::argument(const Argument& value) {
@@ -78,20 +92,19 @@ PieceBuilder& PieceBuilder::type(std::string_view name, DType dtype) {
   return code(strformat("using {} = {};", name, type_name(dtype)));
 }
 
-PieceBuilder& PieceBuilder::pointer(std::string_view name, const std::string& type, const Place& place,
-                                    bool may_alias) {
-  return code(
-      strformat("{0}* {1}{2} = ({0}*){3};", type, may_alias ? "" : "__restrict__ ", name, argument(place.address)));
+// No pointer is __restrict__. That would let loads move above the barriers of a chain, and the wait of a launch.
+PieceBuilder& PieceBuilder::pointer(std::string_view name, const std::string& type, const Place& place) {
+  return code(strformat("{0}* const {1} = global<{0}>({2});", type, name, argument(place.address)));
 }
 
-PieceBuilder& PieceBuilder::reads(std::string_view name, std::string_view type, const Place& place, bool may_alias) {
-  piece_.reads.push_back(place);
-  return pointer(name, strformat("const {}", type), place, may_alias);
+PieceBuilder& PieceBuilder::reads(std::string_view name, std::string_view type, const Place& place) {
+  piece_.footprint.reads.push_back(place);
+  return pointer(name, strformat("const {}", type), place);
 }
 
-PieceBuilder& PieceBuilder::writes(std::string_view name, std::string_view type, const Place& place, bool may_alias) {
-  piece_.writes.push_back(place);
-  return pointer(name, std::string(type), place, may_alias);
+PieceBuilder& PieceBuilder::writes(std::string_view name, std::string_view type, const Place& place) {
+  piece_.footprint.writes.push_back(place);
+  return pointer(name, std::string(type), place);
 }
 
 PieceBuilder& PieceBuilder::code(std::string_view lines) {
@@ -99,12 +112,21 @@ PieceBuilder& PieceBuilder::code(std::string_view lines) {
   return *this;
 }
 
-PieceBuilder& PieceBuilder::for_each_of(int64_t count) {
-  return code(strformat("if (thread >= {}) return;", number(count))).blocks(divide_up(count, kBlockThreads));
+PieceBuilder& PieceBuilder::for_each_of(int64_t count, int64_t shares) {
+  code(strformat("if (thread >= (span != 0 ? (Index)first_item + span : {})) return;", number(count)));
+  return items(count, kBlockThreads, shares);
 }
 
-PieceBuilder& PieceBuilder::blocks(int64_t count) {
-  piece_.blocks = count;
+PieceBuilder& PieceBuilder::items(int64_t count, int64_t each, int64_t shares) {
+  piece_.items = count;
+  piece_.each = each;
+  piece_.shares = shares;
+  return *this;
+}
+
+PieceBuilder& PieceBuilder::takes(double micros, int64_t resident) {
+  piece_.micros = micros;
+  piece_.resident = resident;
   return *this;
 }
 

@@ -33,6 +33,8 @@ struct Place {
   uint32_t alignment = 1;
   /// Names an array whose writers fill separate parts, or is -1.
   int32_t pieced = -1;
+  /// Whether each share of a piece's items touches only the same share of the array.
+  bool sliced = false;
 
   /// The address so many bytes on.
   Place after(int64_t bytes) const;
@@ -41,17 +43,47 @@ struct Place {
   bool overlaps(const Place& other) const;
 };
 
-struct Piece {
-  /// The body of a function of `const long long* a`, its arguments, and `unsigned block`, its own count of blocks.
-  std::string code;
-  std::vector<Argument> arguments;
+/// The memory that some work touches.
+struct Footprint {
   std::vector<Place> reads;
   std::vector<Place> writes;
-  int64_t blocks = 1;
-
-  /// Whether the two may run at the same time.
-  bool is_independent_of(const Piece& other) const;
 };
+
+/// How two pieces of work must be ordered.
+enum class Conflict : uint8_t {
+  None,
+  ByShares,  ///< Each share of the one only with the same share of the other.
+  Whole,
+};
+
+Conflict conflict_between(const Footprint& first, const Footprint& second);
+
+/// Roughly, the blocks of simple code that a large card runs at once, and the microseconds that one takes.
+inline constexpr int64_t kResidentBlocks = 1024;
+inline constexpr double kBlockMicros = 0.6;
+
+struct Piece {
+  /// The body of a function with the parameters kPieceParameters.
+  std::string code;
+  std::vector<Argument> arguments;
+  Footprint footprint;
+  /// Its work is so many items, of which a block takes `each`.
+  int64_t items = 1;
+  int64_t each = 1;
+  /// The items can be cut into this many equal shares, which `Place::sliced` speaks of.
+  int64_t shares = 1;
+  /// Estimates: the time of one block, and how many its registers allow at once.
+  double micros = kBlockMicros;
+  int64_t resident = kResidentBlocks;
+
+  int64_t blocks() const { return divide_up(items, each); }
+};
+
+/// Its arguments and its own count of blocks. Unless `span` is 0, the blocks cover only so many items from `first_item`.
+inline constexpr std::string_view kPieceParameters = "const long long* a, unsigned block, long long first_item, int span";
+
+/// Makes the piece do nothing while the word at `gate` is not 0.
+void add_gate(Piece& piece, const Place& gate);
 
 /// The C++ type of an element. Bools are bytes, and float16 and bfloat16 are their bits.
 std::string_view type_name(DType dtype);
@@ -68,18 +100,20 @@ class PieceBuilder {
   /// Each of these declares a name.
   PieceBuilder& number(std::string_view name, int64_t value);
   PieceBuilder& type(std::string_view name, DType dtype);
-  PieceBuilder& reads(std::string_view name, std::string_view type, const Place& place, bool may_alias = false);
-  PieceBuilder& writes(std::string_view name, std::string_view type, const Place& place, bool may_alias = false);
+  PieceBuilder& reads(std::string_view name, std::string_view type, const Place& place);
+  PieceBuilder& writes(std::string_view name, std::string_view type, const Place& place);
 
   PieceBuilder& code(std::string_view lines);
-  /// The rest of the code runs once for each `thread` below `count`.
-  PieceBuilder& for_each_of(int64_t count);
-  PieceBuilder& blocks(int64_t count);
+  /// The rest of the code runs once for each `thread` below `count`. These are the items, in so many `shares`.
+  PieceBuilder& for_each_of(int64_t count, int64_t shares = 1);
+  /// For code that finds its own items.
+  PieceBuilder& items(int64_t count, int64_t each = 1, int64_t shares = 1);
+  PieceBuilder& takes(double micros, int64_t resident = kResidentBlocks);
   Piece finish() { return std::move(piece_); }
 
  private:
   std::string argument(const Argument& value);
-  PieceBuilder& pointer(std::string_view name, const std::string& type, const Place& place, bool may_alias);
+  PieceBuilder& pointer(std::string_view name, const std::string& type, const Place& place);
 
   Piece piece_;
   bool specialised_;

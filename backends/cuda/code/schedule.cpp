@@ -2,6 +2,7 @@
 #include <cornu/backends/cuda/code/schedule.h>
 
 #include <algorithm>
+#include <bit>
 
 namespace cornu::cuda {
 namespace {
@@ -10,11 +11,10 @@ namespace {
 constexpr int64_t kPack = 4;
 /// A smaller nest has more use for threads than for wide accesses.
 constexpr int64_t kFewestPacked = 1024;
-/// Enough to fill the largest cards.
-constexpr int64_t kEnoughBlocks = 1024;
-/// Fewer terms than this for each thread are not worth sharing out.
-constexpr int64_t kFewestTerms = 16;
 constexpr int64_t kWarp = 32;
+/// A thread of a reduction takes at least so many terms, and splitting one stops at so many blocks.
+constexpr int64_t kFewestTerms = 4;
+constexpr int64_t kMostSplitBlocks = 512;
 
 bool is_reduced(const kernel::Layout::Axis& axis) { return axis.stride == 0 && axis.size > 1; }
 
@@ -22,17 +22,22 @@ void share_out(Pass& pass, const Ints& loops, bool may_split) {
   for (size_t loop = 0; loop < loops.size(); ++loop) {
     (pass.reduced[loop] ? pass.terms : pass.outputs) *= loops[loop] / (loop + 1 == loops.size() ? pass.pack : 1);
   }
-  const auto fills_card = [&](int64_t parts) { return pass.outputs * parts >= kEnoughBlocks * kBlockThreads; };
+  const auto power_of_two = [](int64_t count) { return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(count))); };
+  const int64_t useful = power_of_two(divide_up(pass.terms, kFewestTerms));
+  const int64_t needed = power_of_two(divide_up(kResidentBlocks * kBlockThreads, pass.outputs));
+  // So many neighbours read a whole line of the cache.
+  const int64_t line = kWarp / pass.pack;
   if (pass.reduced.back()) {
-    const bool long_rows = pass.terms >= kWarp * kFewestTerms && !fills_card(kWarp);
-    pass.parts = long_rows ? kBlockThreads : pass.terms > 2 * kWarp ? kWarp : pass.terms > kFewestTerms ? 8 : 1;
-  } else if (pass.terms > kFewestTerms && !fills_card(1)) {
-    pass.step = pass.outputs == 1 ? 1 : pass.outputs <= 4 ? 4 : kWarp;
-    pass.parts = kBlockThreads / pass.step;
+    pass.parts = std::min(useful, std::max(needed, kWarp));
+    if (pass.terms >= line) pass.parts = std::max(pass.parts, line);
+    if (pass.parts > kWarp) pass.parts = pass.parts >= kBlockThreads / 2 ? kBlockThreads : kWarp;
+  } else {
+    pass.parts = std::min({useful, needed, kBlockThreads / std::min(line, power_of_two(pass.outputs))});
+    if (pass.parts > 1) pass.step = kBlockThreads / pass.parts;
   }
   const int64_t blocks = divide_up(pass.outputs * pass.parts, kBlockThreads);
-  const int64_t useful = std::min(pass.terms / (pass.parts * kFewestTerms), kEnoughBlocks / blocks);
-  if (may_split && useful >= 4) pass.splits = useful;
+  const int64_t splits = std::min(pass.terms / (pass.parts * kFewestTerms), kMostSplitBlocks / blocks);
+  if (may_split && splits >= 4) pass.splits = splits;
 }
 
 }  // namespace

@@ -27,6 +27,8 @@ Context::Context(int ordinal) : ordinal_(ordinal) {
   calls_.device_attribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
   calls_.device_attribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
   capability_ = (major * 10) + minor;
+  // Earlier drivers can't capture such launches.
+  overlaps_launches_ = capability_ >= 90 && version >= 12030;
 
   calls_.retain_context(&context_, device);
   const Scope scope(*this);
@@ -44,6 +46,14 @@ void Context::clean_up(FunctionRef<void()> release) const {
   calls_.wait_for_stream.attempt(compute_);
   release();
   leave();
+}
+
+void Context::launch(CUfunction kernel, unsigned blocks, unsigned threads, void* words, CUstream stream) const {
+  CUlaunchAttribute overlap{};
+  overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+  overlap.value.programmaticStreamSerializationAllowed = 1;
+  const CUlaunchConfig config{blocks, 1, 1, threads, 1, 1, 0, stream, &overlap, overlaps_launches_ ? 1U : 0U};
+  calls_.launch(&config, kernel, &words, nullptr);
 }
 
 std::shared_ptr<CUgraphExec_st> Context::capture(FunctionRef<void(CUstream)> work) const {

@@ -22,6 +22,8 @@ class Context {
   CUstream compute_stream() const { return compute_; }
   CUstream upload_stream() const { return upload_; }
 
+  /// Queues a generated kernel, whose one parameter is `words`.
+  void launch(CUfunction kernel, unsigned blocks, unsigned threads, void* words, CUstream stream) const;
   /// What `work` puts on the stream that it is given, as a graph that is ready to launch. Nothing runs.
   std::shared_ptr<CUgraphExec_st> capture(FunctionRef<void(CUstream)> work) const;
 
@@ -47,6 +49,7 @@ class Context {
   int ordinal_;
   std::string name_;
   int capability_ = 0;
+  bool overlaps_launches_ = false;
   CUcontext context_ = nullptr;
   CUstream compute_ = nullptr;
   CUstream upload_ = nullptr;

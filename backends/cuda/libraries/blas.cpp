@@ -49,8 +49,8 @@ class LtProduct final : public Product {
  public:
   LtProduct(cublasLtHandle_t handle, Buffer workspace, const ProductShape& shape, bool adds_bias)
       : handle_(handle), workspace_(std::move(workspace)), wide_(shape.dtype == DType::Float64), adds_bias_(adds_bias) {
-    // COMPUTE_32F is true float32; TF32 has a compute type of its own.
-    calls_.create_operation(operation_.place(), wide_ ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, type());
+    const cublasComputeType_t narrow = shape.tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+    calls_.create_operation(operation_.place(), wide_ ? CUBLAS_COMPUTE_64F : narrow, type());
     const auto transposes = [&](cublasLtMatmulDescAttributes_t which, bool yes) {
       set_attribute<int32_t>(calls_.set_operation, operation_, which, yes ? CUBLAS_OP_T : CUBLAS_OP_N);
     };

@@ -22,6 +22,8 @@ struct ProductShape {
   int64_t k;
   bool transpose_a;
   bool transpose_b;
+  /// Whether float32 inputs may be rounded for the tensor cores.
+  bool tf32 = false;
 };
 
 /// A product whose algorithm has been chosen. Any thread may run it.

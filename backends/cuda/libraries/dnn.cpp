@@ -94,8 +94,7 @@ class CudnnConvolution final : public Convolution {
                                   with_spatial({}, window.stride).data(), with_spatial({}, window.dilation).data(),
                                   CUDNN_CROSS_CORRELATION, type()),
         calls_.set_groups.attempt(window_, static_cast<int>(window.groups)),
-        // The default would allow TF32.
-        calls_.set_math.attempt(window_, CUDNN_FMA_MATH)};
+        calls_.set_math.attempt(window_, shape.tf32 ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH)};
     return std::ranges::all_of(statuses, [](cudnnStatus_t status) { return status == CUDNN_STATUS_SUCCESS; });
   }
 

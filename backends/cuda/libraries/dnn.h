@@ -18,6 +18,8 @@ struct ConvolutionShape {
   int64_t images;
   int64_t channels;
   int64_t filters;
+  /// Whether float32 inputs may be rounded for the tensor cores.
+  bool tf32 = false;
 };
 
 /// One whose algorithm has been chosen. Any thread may run it.
@@ -36,7 +38,7 @@ class Dnn {
 
   virtual ~Dnn() = default;
   virtual std::string version() const = 0;
-  /// Null unless cuDNN has an algorithm that gives the same bits each time, in the full precision of the type.
+  /// Null unless cuDNN has an algorithm that gives the same bits each time.
   virtual std::unique_ptr<Convolution> find(const ConvolutionShape& shape) const = 0;
 };
 

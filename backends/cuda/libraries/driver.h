@@ -59,7 +59,7 @@ class Driver {
 
   CORNU_ENTRY(load_module, cuModuleLoadData);
   CORNU_ENTRY(find_function, cuModuleGetFunction);
-  CORNU_ENTRY(launch, cuLaunchKernel);
+  CORNU_ENTRY(launch, cuLaunchKernelEx);
 };
 
 /// Opens the driver on first use. A machine without one gets a BackendError that says so.

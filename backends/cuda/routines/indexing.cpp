@@ -64,12 +64,13 @@ void lower_check(plan::RoutineBuilder& builder) {
     PieceBuilder piece(value.shape.numel(), false);
     piece.type("T", value.dtype).number("count", value.shape.numel()).number("check", std::ssize(site.checks));
     piece.reads("ok", "Byte", site.operands[0]).reads("values", "T", site.operands[1]);
-    site.add(piece.writes("failure", "long long", site.failure).code(R"(Index first = count;
-for (Index i = thread; i < count; i += 256) first = ok[i] ? first : lesser(first, i);
-first = combine<256, 1>(first, [](Index i, Index j) { return lesser(i, j); });
-if (thread != 0 || first == count || failure[0] != 0) return;
+    site.add(piece.writes("failure", "long long", site.failure).code(R"(Index first[1] = {count};
+#pragma unroll 8
+for (Index i = thread; i < count; i += 256) first[0] = lesser(first[0], ok[i] ? count : i);
+combine<256, 1>(first, [](Index i, Index j) { return lesser(i, j); });
+if (thread != 0 || first[0] == count || failure[0] != 0) return;
 failure[0] = check;
-*(T*)(failure + 1) = values[first];)"));
+*(T*)(failure + 1) = values[first[0]];)"));
   });
 }
 

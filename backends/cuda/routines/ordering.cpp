@@ -40,7 +40,7 @@ void add_sort(Site& site, const Place& values, const TensorSpec& spec, Place ord
     PieceBuilder piece(2 * spec.shape.numel(), false);
     piece.type("T", spec.dtype).number("length", length).number("run", run).reads("x", "T", values);
     if (merges) piece.reads("runs", "int", spare);
-    piece.writes("order", "int", order).for_each_of(spec.shape.numel());
+    piece.writes("order", "int", order).for_each_of(spec.shape.numel()).takes(4 * kBlockMicros);
     site.add(piece.code(kSortHelpers).code(merges ? kMergeRuns : kSortRun));
     std::swap(order, spare);
   };
@@ -66,17 +66,17 @@ void lower_extreme(plan::RoutineBuilder& builder) {
     piece.type("T", x.dtype).number("length", length).number("rows", rows);
     piece.code(strformat("constexpr int PARTS = {};\nconstexpr bool GREATEST = {};", parts, greatest));
     piece.reads("x", "T", site.operands[0]).writes("y", "int", site.operands[1]);
-    site.add(piece.blocks(divide_up(rows * parts, kBlockThreads)).code(R"(const Index part = thread % PARTS;
+    site.add(piece.items(rows * parts, kBlockThreads).code(R"(const Index part = thread % PARTS;
 const T* row = x + lesser(thread / PARTS, rows - 1) * length;
 const auto better = [&](int i, int j) {
   const T p = row[i], q = row[j];
   if ((p != p) != (q != q)) return p != p ? i : j;
   return p < q || q < p ? (q < p) == GREATEST ? i : j : lesser(i, j);
 };
-int best = (int)part;
-for (Index i = part + PARTS; i < length; i += PARTS) best = better(best, (int)i);
-best = combine<PARTS, 1>(best, better);
-if (part == 0 && thread / PARTS < rows) y[thread / PARTS] = best;)"));
+int best[1] = {(int)part};
+for (Index i = part + PARTS; i < length; i += PARTS) best[0] = better(best[0], (int)i);
+combine<PARTS, 1>(best, better);
+if (part == 0 && thread / PARTS < rows) y[thread / PARTS] = best[0];)"));
   });
 }
 

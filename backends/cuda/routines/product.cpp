@@ -1,26 +1,27 @@
-// Matrix products and convolutions, which the libraries do.
+// Matrix products and convolutions: the libraries do the large ones, and generated code the rest.
 
+#include <cornu/backends/cuda/code/contractions.h>
 #include <cornu/backends/cuda/routines/routines.h>
 #include <cornu/core/format.h>
 
 namespace cornu::cuda {
 namespace {
 
-/// For a product that cuBLASLt declines.
-void add_plain_product(Site& site, const ProductShape& shape, int64_t largest) {
-  const auto& [dtype, batch, m, n, k, transpose_a, transpose_b] = shape;
-  PieceBuilder piece(largest, site.specialised);
-  piece.type("T", dtype).number("m", m).number("n", n).number("k", k);
-  piece.number("a_row", transpose_a ? 1 : k).number("a_step", transpose_a ? m : 1);
-  piece.number("b_column", transpose_b ? k : 1).number("b_step", transpose_b ? 1 : n);
-  piece.reads("left", "T", site.operands[0]).reads("right", "T", site.operands[1]);
-  piece.writes("c", "T", site.operands.back()).for_each_of(batch * m * n).code(R"(const Index item = thread / (m * n);
-const T* row = left + item * m * k + thread / n % m * a_row;
-const T* column = right + item * k * n + thread % n * b_column;
-T sum = 0;
-for (Index i = 0; i < k; ++i) sum += row[i * a_step] * column[i * b_step];
-c[thread] = sum;)");
-  site.add(piece);
+/// Up to these sizes, a product is generated code, which can share a launch. Both are estimates.
+constexpr int64_t kMostOwnMultiplies = int64_t{100} << 20U;
+constexpr int64_t kMostOwnChannels = 64;
+
+void add_own_product(Site& site, const Contraction& product, const Tiling& tiling) {
+  const std::vector<Place>& places = site.operands;
+  const std::optional<Place> bias = places.size() == 4 ? std::optional(places[2]) : std::nullopt;
+  for (Piece& piece : generate(product, tiling, {places[0], places[1], bias, places.back(), site.scratch}, site.specialised)) {
+    site.work.emplace_back(std::move(piece));
+  }
+}
+
+void lower_own_product(plan::RoutineBuilder& builder, const Contraction& product) {
+  const Tiling tiling = choose_tiling(product);
+  add_call(builder, [=](Site& site) { add_own_product(site, product, tiling); }, scratch_bytes(product, tiling), ", " + to_string(tiling));
 }
 
 void add_bias(Site& site, const ProductShape& shape, int64_t largest) {
@@ -62,25 +63,47 @@ void lower_product(plan::RoutineBuilder& builder) {
                            result[-1],
                            builder.input_spec(0).shape[transpose_a ? -2 : -1],
                            transpose_a,
-                           transpose_b};
-  add_call(builder, [shape, biased = builder.node().inputs.size() == 3, largest = largest_size(builder)](Site& site) {
+                           transpose_b,
+                           tf32_allowed() && dtype == DType::Float32};
+  const Contraction product = contraction_of(shape);
+  if (!suits_library(shape)) {
+    lower_own_product(builder, product);
+    return;
+  }
+  add_call(builder, [shape, product, biased = builder.node().inputs.size() == 3](Site& site) {
     if (biased && add_library_product(site, shape, true)) return;
-    if (!add_library_product(site, shape, false)) add_plain_product(site, shape, largest);
-    if (biased) add_bias(site, shape, largest);
+    if (add_library_product(site, shape, false)) {
+      if (biased) add_bias(site, shape, product.largest);
+      return;
+    }
+    add_own_product(site, product, choose_tiling(product, false));  // It has no scratch memory to split with.
   });
+}
+
+bool suits_library(const ProductShape& shape) {
+  return shape.batch * shape.m * shape.n * shape.k > kMostOwnMultiplies;
+}
+
+bool suits_library(const ConvolutionShape& shape) {
+  return shape.window.groups != 1 || std::min(shape.channels, shape.filters) > kMostOwnChannels;
 }
 
 ConvolutionShape convolution_shape(ir::Op op, const ir::attr::Window& window, const TensorSpec& first,
                                    const TensorSpec& second, const TensorSpec& result) {
   const Shape& x = (op == ir::Op::ConvInputGrad ? result : first).shape;
   const Shape& y = (op == ir::Op::Conv ? result : op == ir::Op::ConvInputGrad ? first : second).shape;
-  return {op, first.dtype, window, x[0], x[-1], y[-1]};
+  return {op, first.dtype, window, x[0], x[-1], y[-1], tf32_allowed() && first.dtype == DType::Float32};
 }
 
 void lower_convolution(Gpu& gpu, plan::RoutineBuilder& builder) {
   const ir::Node& node = builder.node();
-  const std::shared_ptr<const Convolution> convolution = gpu.dnn()->find(convolution_shape(
-      node.op(), node.get<ir::attr::Window>(), builder.input_spec(0), builder.input_spec(1), builder.output_spec(0)));
+  const ConvolutionShape shape = convolution_shape(node.op(), node.get<ir::attr::Window>(), builder.input_spec(0),
+                                                   builder.input_spec(1), builder.output_spec(0));
+  if (node.primitive == &ir::primitive(node.op())) {  // It was not rewritten for cuDNN.
+    lower_own_product(builder, contraction_of(shape));
+    return;
+  }
+  const std::shared_ptr<const Convolution> convolution = gpu.dnn()->find(shape);
   if (!convolution) fail<BackendError>("cuDNN has withdrawn its algorithm for {}", node.primitive->name);
   const auto fill = [convolution](Site& site) {
     site.work.emplace_back([convolution, operands = site.operands, scratch = site.scratch](Frame& frame) {

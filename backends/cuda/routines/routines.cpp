@@ -35,7 +35,7 @@ void lower_routine(Gpu& gpu, plan::RoutineBuilder& builder) {
   }
 }
 
-void add_call(plan::RoutineBuilder& builder, Routine::Fill fill, size_t scratch_bytes) {
+void add_call(plan::RoutineBuilder& builder, Routine::Fill fill, size_t scratch_bytes, std::string_view how) {
   std::vector<plan::Argument> arguments;
   std::vector<Shape> shapes;
   for (size_t i = 0; i < builder.node().inputs.size(); ++i) {
@@ -43,7 +43,7 @@ void add_call(plan::RoutineBuilder& builder, Routine::Fill fill, size_t scratch_
     shapes.push_back(builder.input_spec(i).shape);
   }
   for (size_t i = 0; i < builder.node().outputs.size(); ++i) arguments.push_back({builder.output(i), plan::Use::Write});
-  const std::string description = strformat("{} {}", builder.node().primitive->name, join(shapes));
+  const std::string description = strformat("{} {}{}", builder.node().primitive->name, join(shapes), how);
   builder.call(std::make_unique<Routine>(description, scratch_bytes, std::move(fill)), 1, 0, arguments);
 }
 

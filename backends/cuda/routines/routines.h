@@ -69,8 +69,8 @@ class Routine final : public plan::Routine {
 std::unique_ptr<plan::Routine> lower_nest(const kernel::LoopNest& nest);
 void lower_routine(Gpu& gpu, plan::RoutineBuilder& builder);
 
-/// Adds the node's one call. Its operands are the node's and then its results.
-void add_call(plan::RoutineBuilder& builder, Routine::Fill fill, size_t scratch_bytes = 0);
+/// Adds the node's one call. Its operands are the node's and then its results. `how` ends its description.
+void add_call(plan::RoutineBuilder& builder, Routine::Fill fill, size_t scratch_bytes = 0, std::string_view how = {});
 /// The most elements in any of the node's operands and results.
 int64_t largest_size(const plan::RoutineBuilder& builder);
 
@@ -83,6 +83,10 @@ void lower_sort(plan::RoutineBuilder& builder);
 void lower_gather(plan::RoutineBuilder& builder);
 void lower_scatter(plan::RoutineBuilder& builder);
 void lower_check(plan::RoutineBuilder& builder);
+
+/// Whether the library is likely to be faster than generated code.
+bool suits_library(const ProductShape& shape);
+bool suits_library(const ConvolutionShape& shape);
 
 /// What a convolution node is, whichever way its kernel is stored.
 ConvolutionShape convolution_shape(ir::Op op, const ir::attr::Window& window, const TensorSpec& first,

@@ -1,5 +1,6 @@
 // Patches and pooling. A thread makes one element, and what is added up is gathered, so nothing needs an atomic.
 
+#include <cornu/backends/cuda/code/contractions.h>
 #include <cornu/backends/cuda/code/expressions.h>
 #include <cornu/backends/cuda/routines/routines.h>
 #include <cornu/core/format.h>
@@ -43,11 +44,10 @@ y[thread] = sum;)";
     case ir::Op::MaxPool:
       return R"(T best = lowest;
 Index winner = -1;
-for (Index tap = 0; tap < taps && best == best; ++tap) {
+for (Index tap = 0; tap < taps; ++tap) {
   const Index pixel = source(cell, tap);
-  if (pixel < 0) continue;
-  const T value = x[pixel * channels + channel];
-  if (winner < 0 || !(value <= best)) best = value, winner = tap;
+  const T value = pixel < 0 ? lowest : x[pixel * channels + channel];
+  if (pixel >= 0 && best == best && (winner < 0 || !(value <= best))) best = value, winner = tap;
 }
 y[thread] = best;
 chosen[thread] = winner < 0 ? 0 : (int)winner;)";
@@ -65,27 +65,13 @@ y[thread] = pixel < 0 ? 0 : x[pixel * channels + channel];)";
   }
 }
 
-/// Every window is given three axes.
-void declare_window(PieceBuilder& piece, const ir::attr::Window& window) {
-  const auto declare = [&](std::string_view name, Ints figures, int64_t filler) {
-    figures.insert(figures.begin(), 3 - figures.size(), filler);
-    for (size_t axis = 0; axis < 3; ++axis) piece.number(strformat("{}{}", name, axis), figures[axis]);
-  };
-  declare("in", window.input, 1);
-  declare("out", window.output(), 1);
-  declare("size", window.size, 1);
-  declare("stride", window.stride, 1);
-  declare("dilation", window.dilation, 1);
-  declare("pad", window.pad_low, 0);
-}
-
 }  // namespace
 
 void lower_window(plan::RoutineBuilder& builder) {
   add_call(builder, [op = builder.node().op(), window = builder.node().get<ir::attr::Window>(),
                      result = builder.output_spec(0), largest = largest_size(builder)](Site& site) {
     PieceBuilder piece(largest, site.specialised);
-    declare_window(piece, window);
+    for (const auto& [name, value] : window_numbers(window)) piece.number(name, value);
     piece.type("T", result.dtype).number("channels", result.shape[-1]).reads("x", "T", site.operands[0]);
     if (op == ir::Op::MaxPool) {
       const std::string lowest = constant_expression(result.dtype, kernel::identity(ir::Op::Max, result.dtype));
@@ -95,7 +81,7 @@ void lower_window(plan::RoutineBuilder& builder) {
       if (site.operands.size() == 3) piece.reads("chosen", "int", site.operands[1]);
       piece.writes("y", "T", site.operands.back());
     }
-    site.add(piece.for_each_of(result.shape.numel()).code(kWindowHelpers).code(window_code(op)));
+    site.add(piece.for_each_of(result.shape.numel(), result.shape[0]).code(kWindowHelpers).code(window_code(op)));
   });
 }
 

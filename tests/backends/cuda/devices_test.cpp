@@ -9,7 +9,7 @@
 namespace cornu::testing {
 namespace {
 
-class CudaDevices : public CudaTest {
+class CudaDevices : public StandinTest {
  protected:
   const Tensor x_ = random_tensor({40, 12}, 1);
   const Tensor y_ = labels(40);
@@ -75,9 +75,9 @@ TEST_F(CudaDevices, AFailedCaptureIsAnErrorAndTheNextWorks) {
   const Program doubling(Mode::Jit, x_.spec(), [](const TensorTree& batch) { return batch.leaf() * 2; });
   controls().fail_call("cuGraphInstantiateWithFlags", 1, 2);
   EXPECT_TRUE(throws_with([&] { doubling(x_); }, {"cuGraphInstantiateWithFlags", "CUDA_ERROR_OUT_OF_MEMORY"}));
-  // The step is three launches, of which the second time round is the capture.
-  controls().fail_call("cuLaunchKernel", 5, 1);
-  EXPECT_TRUE(throws_with([&] { doubling(x_); }, {"cuLaunchKernel"}));
+  // The step runs once before it is captured, and its last launch fails in the capture.
+  controls().fail_call("cuLaunchKernelEx", 2 * doubling.stats().kernels, 1);
+  EXPECT_TRUE(throws_with([&] { doubling(x_); }, {"cuLaunchKernelEx"}));
   for (int i = 0; i < 2; ++i) EXPECT_TRUE(all_close(doubling(x_).leaf(), x_ + x_));
 }
 

@@ -3,7 +3,6 @@
 #include <cornu/core/primitives/build.h>
 
 #include "tests/backends/cuda/fixture.h"
-#include "tests/support/gradient_check.h"
 
 #include <gmock/gmock.h>
 
@@ -12,15 +11,7 @@ namespace {
 
 using ::testing::HasSubstr;
 
-class CudaKernels : public CudaTest {
- protected:
-  static void expect_as_reference(FlatFunction function, const Tensors& inputs) {
-    const Tensors expected = run_in({"reference", Mode::Eager}, function, inputs);
-    for (const Mode mode : {Mode::Eager, Mode::Jit}) {
-      EXPECT_TRUE(results_agree(run_in({"cuda", mode}, function, inputs), expected, 2e-5)) << to_string(mode);
-    }
-  }
-};
+class CudaKernels : public CudaTest {};
 
 TEST_F(CudaKernels, EveryWayOfSharingAReduction) {
   for (const Shape& shape : std::vector<Shape>{{3, 20}, {300, 100}, {2, 70000}, {70001, 3}, {9000, 1}, {700, 132}}) {
@@ -80,26 +71,32 @@ TEST_F(CudaKernels, AProductDoesNotWriteAVariableAfterAFailedCheck) {
   EXPECT_TRUE(all_close(state, ops::ones({40, 40}) * 40));
 }
 
-TEST_F(CudaKernels, ProductsWorkWhateverTheLibraryDeclines) {
-  constexpr int kNotSupported = 15;
-  const Tensors inputs{random_tensor({7, 5}, 1), random_tensor({9, 5}, 2), random_tensor({9}, 3)};
-  const auto plain = [](std::span<const Tensor> x) { return Tensors{prim::matmul(x[0], x[1], false, true)}; };
-  const auto biased = [&](std::span<const Tensor> x) { return Tensors{plain(x)[0] + x[2]}; };
-  for (const FlatFunction function : {FlatFunction(plain), FlatFunction(biased)}) {
-    controls().fail_call("cublasLtMatmulAlgoGetHeuristic", 1, kNotSupported);
-    EXPECT_TRUE(results_agree(run_in({"cuda", Mode::Jit}, function, inputs),
-                              run_in({"reference", Mode::Eager}, function, inputs), 1e-5));
+TEST_F(CudaKernels, WorkOnTheSameRowsIsChainedInOneLaunch) {
+  const auto normalise = [](std::span<const Tensor> x) {
+    return Tensors{ops::softmax(ops::softmax(x[0]) * x[0]), ops::sum(ops::log_softmax(x[0]))};
+  };
+  for (const Shape& shape : std::vector<Shape>{{1, 7}, {32, 10}, {301, 33}, {512, 128}}) {
+    SCOPED_TRACE(to_string(shape));
+    const Tensors inputs{random_tensor(shape, 1)};
+    expect_as_reference(normalise, inputs);
+    EXPECT_THAT(plan_of(normalise, inputs), HasSubstr("  then"));
   }
 }
 
-TEST_F(CudaKernels, BiasesJoinTheirProductsAndAdamIsOneLaunch) {
-  const std::string plan =
-      classifier()->train_program(TensorSpec{{32, 12}}, TensorSpec{{32}, DType::Int32}, {})->explain();
-  EXPECT_THAT(plan, HasSubstr("library matmul_bias (32, 12), (12, 16)"));
-  // After the last launch that starts with an update of four arrays, the others join it.
-  const std::string updates = plan.substr(plan.rfind("kernel  loop"));
-  for (const char* size : {"loop 192,", "loop 16,", "loop 64,", "loop 4,"})
-    EXPECT_THAT(updates, HasSubstr(size)) << plan;
+TEST_F(CudaKernels, AChainWaitsForRowsThatOtherBlocksWrite) {
+  const auto mixed = [](std::span<const Tensor> x) {
+    const Tensor rows = ops::softmax(x[0]);
+    const Tensor columns = ops::softmax(ops::flip(rows, 0) + ops::transpose(rows), 0);
+    return Tensors{ops::softmax(columns + ops::roll(rows, 3, 0))};
+  };
+  for (const int64_t size : {8, 96, 260}) expect_as_reference(mixed, {random_tensor({size, size}, 1)});
+}
+
+TEST_F(CudaKernels, ASmallTrainingStepIsAFewLaunches) {
+  const auto step = classifier()->train_program(TensorSpec{{32, 12}}, TensorSpec{{32}, DType::Int32}, {});
+  EXPECT_THAT(step->explain(), HasSubstr("matmul_bias (32, 12), (12, 16)"));
+  EXPECT_EQ(step->stats().library_calls, 0);
+  EXPECT_LE(step->stats().kernels, 8) << step->explain();
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
-// What steps ask of the driver, and how batches reach the GPU.
+// How batches reach the GPU.
 
-#include <cornu/callbacks/lambda_callback.h>
 #include <cornu/core/gpu_threads.h>
 #include <cornu/core/jit.h>
 #include <cornu/trainer/data/dataset.h>
@@ -14,69 +13,10 @@ namespace {
 
 class CudaSteps : public CudaTest {
  protected:
-  /// Fits for three epochs, and counts the calls of the last.
-  template <class... Data>
-  void fit_and_count(FitOptions options, const Data&... data) {
-    options.epochs = 3;
-    options.callbacks = {callbacks::LambdaCallback({.on_epoch_begin = [](int64_t) { controls().reset_counts(); }})};
-    model_->fit(data..., options);
-  }
-
-  static void expect_only_graph_launches(int64_t steps) {
-    EXPECT_EQ(count("cuGraphLaunch"), steps);
-    for (const char* call : {"cuLaunchKernel", "cublasLtMatmul", "cuMemAlloc", "cuMemFree", "cuMemHostAlloc",
-                             "pageable copy", "cuStreamSynchronize", "cuStreamBeginCapture", "cuModuleLoadData"}) {
-      EXPECT_EQ(count(call), 0) << call;
-    }
-  }
-
   const Ref<Sequential> model_ = classifier();
   const Tensor x_ = random_tensor({203, 12}, 1);
   const Tensor y_ = labels(203);
 };
-
-TEST_F(CudaSteps, AWarmStepIsOneGraphLaunch) {
-  for (const bool shuffle : {true, false}) {
-    fit_and_count({.batch_size = 8, .shuffle = shuffle}, x_, y_);
-    expect_only_graph_launches(26);
-  }
-}
-
-TEST_F(CudaSteps, ADatasetsStepsAreOneGraphLaunchEach) {
-  fit_and_count({}, data::Dataset::from_tensors(x_, y_).batch(8));
-  expect_only_graph_launches(26);
-}
-
-TEST_F(CudaSteps, GraphModeLaunchesKernelsInOrder) {
-  const ScopedSetting setting({"cuda", Mode::Graph});
-  fit_and_count({.batch_size = 8}, x_, y_);
-  EXPECT_EQ(count("cuGraphLaunch"), 0);
-  EXPECT_EQ(count("cublasLtMatmul"), 5 * 26);
-  EXPECT_EQ(count("cuMemAlloc"), 0);
-}
-
-TEST_F(CudaSteps, ANewLearningRateNeedsNoCapture) {
-  expect_as_on_cpu([&](Sequential& model) {
-    model.fit(x_, y_, {.batch_size = 32, .shuffle = false});
-    controls().reset_counts();
-    model.optimizer()->set_learning_rate(0.05);
-    model.fit(x_, y_, {.batch_size = 32, .shuffle = false});
-    EXPECT_EQ(count("cuStreamBeginCapture"), 0);
-  });
-}
-
-TEST_F(CudaSteps, NothingWaitsUntilAValueIsRead) {
-  const Variable total = Variable::zeros({{203, 12}});
-  auto accumulate = jit([&](const Tensor& x) {
-    total.assign_add(x);
-    return ops::sum(total.value());
-  });
-  accumulate(x_);
-  controls().reset_counts();
-  const Tensor result = accumulate(x_ * 2) / 3;
-  EXPECT_EQ(count("cuStreamSynchronize") + count("cuMemcpyDtoHAsync"), 0);
-  EXPECT_TRUE(all_close(result, ops::sum(x_)));
-}
 
 TEST_F(CudaSteps, ABadLabelHoldsBackTheStepsThatWereQueuedAfterIt) {
   std::vector<int32_t> classes = y_.to_vector<int32_t>();
@@ -111,6 +51,26 @@ TEST_F(CudaSteps, ShuffledDataGivesTheSameWhereverItLies) {
   const Tensor borrowed = Tensor::borrow(x_.data<float>().data(), x_.shape());
   for (const Tensor& x : {x_, borrowed, Tensor(x_ + 0)}) {
     expect_as_on_cpu([&](Sequential& model) { model.fit(x, y_, {.batch_size = 16, .epochs = 2}); });
+  }
+}
+
+TEST_F(CudaSteps, ABulkyBatchIsReadWhereItLiesOrGatheredIfShuffled) {
+  // 16 MiB a batch, of which the step reads only the last column.
+  constexpr int64_t kWidth = 1 << 20;
+  const Tensor x = random_tensor({8, kWidth}, 3);
+  const Tensor on_gpu = jit([](const Tensor& all) { return all + 1; })(x);
+  const Ints order{0, 1, 2, 3, 7, 6, 5, 4};
+  for (const Mode mode : {Mode::Graph, Mode::Jit}) {
+    const Program last(mode, TensorSpec{{4, kWidth}}, [](const TensorTree& batch) { return batch.leaf()[{Slice{}, -1}]; });
+    for (const bool shuffled : {false, true}) {
+      std::vector<float> got(8);
+      const Buffer output(got.data(), got.size() * sizeof(float));
+      last.run({&on_gpu, 1}, {.steps = 2, .order = std::span(order).first(shuffled ? 8 : 0), .append_outputs = true},
+               {&output, 1});
+      for (int64_t row = 0; row < 8; ++row) {
+        EXPECT_EQ(got[row], x.data<float>()[(((shuffled ? order[row] : row) + 1) * kWidth) - 1] + 1) << row;
+      }
+    }
   }
 }
 

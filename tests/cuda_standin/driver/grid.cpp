@@ -126,7 +126,7 @@ void check_kernel_access(Address address, size_t size, size_t alignment, Access 
 
 /// For an object that is aligned to its size.
 template <size_t kSize, Access kAccess>
-void before_access(Address address) {
+[[gnu::flatten]] void before_access(Address address) {
   if (!on_fiber_stack(address)) checked([&] { check_kernel_access(address, kSize, kSize, kAccess); });
 }
 

@@ -7,7 +7,7 @@
 namespace cornu::standin {
 
 /// Raise it with any change to the image, the prelude or the compiler's options.
-constexpr int kImageFormat = 1;
+constexpr int kImageFormat = 2;
 
 struct Image {
   int architecture;

@@ -102,6 +102,18 @@ void launch_kernel(CUfunction handle, unsigned blocks, unsigned grid_y, unsigned
   submit(stream, std::move(work));
 }
 
+void launch_configured(const CUlaunchConfig* given, CUfunction handle, void** parameters, void** extra) {
+  const CUlaunchConfig& config = required(given);
+  for (const CUlaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
+    if (attribute.id != CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) {
+      violate(CUDA_ERROR_INVALID_VALUE, "the stand-in has no launch attribute {}", static_cast<int>(attribute.id));
+    }
+    if (kDeviceArchitectures[current_device()] < 90) violate(CUDA_ERROR_NOT_SUPPORTED, "launches overlap from sm_90 on");
+  }
+  launch_kernel(handle, config.gridDimX, config.gridDimY, config.gridDimZ, config.blockDimX, config.blockDimY,
+                config.blockDimZ, config.sharedMemBytes, config.hStream, parameters, extra);
+}
+
 }  // namespace
 
 std::vector<EntryPoint> launch_entry_points() {
@@ -110,6 +122,7 @@ std::vector<EntryPoint> launch_entry_points() {
       CORNU_ENTRY_POINT(cuModuleUnload, 2000, NoCapture, unload_module),
       CORNU_ENTRY_POINT(cuModuleGetFunction, 2000, Context, get_function),
       CORNU_ENTRY_POINT(cuLaunchKernel, 4000, Context, launch_kernel),
+      CORNU_ENTRY_POINT(cuLaunchKernelEx, 11060, Context, launch_configured),
   };
 }
 

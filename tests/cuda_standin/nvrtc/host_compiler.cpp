@@ -16,14 +16,15 @@
 namespace cornu::standin {
 namespace {
 
-/// Unoptimised, since most kernels run for less time than they take to compile. The thread sanitizer's calls are the
-/// hooks; its library is not used. A change here needs a new kImageFormat.
+/// Optimised enough to keep a thread's own arrays away from the hooks, but not so far that a barrier is copied or an
+/// access is dropped. The thread sanitizer's calls are the hooks; its library is not used. A change here needs a new
+/// kImageFormat.
 constexpr std::array kHostCommand = {CORNU_HOST_COMPILER,
                                      "-xc++",
                                      "-std=c++17",
                                      "-c",
                                      "-pipe",
-                                     "-O0",
+                                     "-Og", "-fno-tree-fre", "-fno-ipa-reference-addressable", "-mfma", "-Wno-psabi",
                                      "-nostdinc",
                                      "-fno-builtin",
                                      "-fno-exceptions",

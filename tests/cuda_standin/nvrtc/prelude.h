@@ -54,7 +54,6 @@ STANDIN_SHUFFLE(long long, size_t) STANDIN_SHUFFLE(unsigned long long, size_t) S
   float name(Parameters(float)) asm(#name "f");
 #define STANDIN_1(T) T
 #define STANDIN_2(T) T, T
-#define STANDIN_3(T) T, T, T
 #define STANDIN_UNARY(name) STANDIN_MATH(name, STANDIN_1)
 #define STANDIN_BINARY(name) STANDIN_MATH(name, STANDIN_2)
 STANDIN_UNARY(exp) STANDIN_UNARY(exp2) STANDIN_UNARY(exp10) STANDIN_UNARY(expm1)
@@ -69,7 +68,9 @@ STANDIN_UNARY(lgamma) STANDIN_UNARY(tgamma)
 STANDIN_UNARY(floor) STANDIN_UNARY(ceil) STANDIN_UNARY(trunc) STANDIN_UNARY(round)
 STANDIN_UNARY(rint) STANDIN_UNARY(nearbyint) STANDIN_BINARY(fmod) STANDIN_BINARY(remainder)
 STANDIN_UNARY(fabs) STANDIN_BINARY(copysign) STANDIN_BINARY(nextafter)
-STANDIN_BINARY(fmin) STANDIN_BINARY(fmax) STANDIN_MATH(fma, STANDIN_3)
+STANDIN_BINARY(fmin) STANDIN_BINARY(fmax)
+__forceinline__ float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+__forceinline__ double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
 
 #define STANDIN_FLOAT(T) \
   __forceinline__ bool isnan(T x) { return x != x; } \
