@@ -19,6 +19,7 @@
 #include <cornu/callbacks/time_history.h>
 #include <cornu/core/autodiff.h>
 #include <cornu/core/catalogue.h>
+#include <cornu/core/distribution/data_parallel.h>
 #include <cornu/core/error.h>
 #include <cornu/core/gpu_threads.h>
 #include <cornu/core/jit.h>

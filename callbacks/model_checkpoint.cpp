@@ -1,6 +1,7 @@
 #include <cornu/callbacks/model_checkpoint.h>
 #include <cornu/callbacks/support/output.h>
 #include <cornu/callbacks/support/path_pattern.h>
+#include <cornu/core/distribution/group.h>
 #include <cornu/core/format.h>
 #include <cornu/core/io/atomic_file.h>
 #include <cornu/trainer/trainer.h>
@@ -47,6 +48,7 @@ ModelCheckpoint ModelCheckpoint::from_config(const Config& config) {
 
 void ModelCheckpoint::on_train_begin() {
   monitor_.begin();
+  if (distribution::is_follower()) return;
   // A place that can't be written is found now rather than after an epoch.
   const size_t brace = filepath_.find_first_of("{}");
   const std::string folder = folder_of(filepath_.substr(0, brace));

@@ -47,8 +47,9 @@ class EagerCache {
       const std::scoped_lock lock(mutex_);
       for (auto [at, end] = ops_.equal_range(hash); at != end; ++at) {
         const EagerOp& op = *at->second;
-        if (op.backend == &backend && op.threads == threads && op.tf32 == tf32_allowed() && op.primitive == &primitive &&
-            op.attributes == attributes && std::ranges::equal(op.inputs, inputs, {}, {}, &Tensor::spec)) {
+        if (op.backend == &backend && op.threads == threads && op.tf32 == tf32_allowed() &&
+            op.primitive == &primitive && op.attributes == attributes &&
+            std::ranges::equal(op.inputs, inputs, {}, {}, &Tensor::spec)) {
           return at->second;
         }
       }

@@ -80,5 +80,7 @@ std::span<const std::string_view> backend_names();
 
 }  // namespace cornu
 
-/// The one function that the module `libcornu-NAME.so` exports. It is called once for each device, and may throw.
+/// The function that the module `libcornu-NAME.so` exports. It is called once for each device, and may throw.
 extern "C" __attribute__((visibility("default"))) const cornu::Backend* cornu_create_backend(int device);
+/// A module for GPUs exports this too.
+extern "C" __attribute__((visibility("default"))) int cornu_count_devices();

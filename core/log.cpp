@@ -1,3 +1,4 @@
+#include <cornu/core/distribution/group.h>
 #include <cornu/core/log.h>
 
 #include <unistd.h>
@@ -37,6 +38,7 @@ LogSink set_log_sink(LogSink sink) {
 }
 
 void write_log(LogLevel level, std::string_view text) {
+  if (distribution::is_follower()) return;
   const std::scoped_lock lock(log_state().mutex);
   if (log_state().sink) {
     log_state().sink(level, text);

@@ -19,7 +19,7 @@ using LogSink = std::function<void(LogLevel, std::string_view)>;
 /// Replaces the sink and returns the one before. An empty sink is the default one.
 LogSink set_log_sink(LogSink sink);
 
-/// Writes to the sink.
+/// Writes to the sink, except on a rank of a DataParallel other than 0.
 void write_log(LogLevel level, std::string_view text);
 
 /// Whether progress goes to a terminal, where a line can be redrawn. False under a user's sink.

@@ -51,6 +51,11 @@ void* module_symbol(std::string_view name, const char* symbol) {
   return address;
 }
 
+int count_gpus() {
+  if (access(module_path("cuda").c_str(), F_OK) != 0) return 0;
+  return reinterpret_cast<decltype(&cornu_count_devices)>(module_symbol("cuda", "cornu_count_devices"))();
+}
+
 std::span<const std::string_view> backend_names() { return kBackendNames; }
 
 const Backend& find_backend(std::string_view name) {

@@ -1,4 +1,5 @@
 #include <cornu/core/backend.h>
+#include <cornu/core/distribution/replica.h>
 #include <cornu/core/environment.h>
 #include <cornu/core/format.h>
 #include <cornu/core/passes/passes.h>
@@ -28,6 +29,7 @@ struct Program::State {
   std::vector<std::pair<Variable, bool>> variables = {};
   std::vector<Buffer> memory = {};
   std::vector<Trace::Guard> guards = {};
+  std::unique_ptr<distribution::Replica> replica = nullptr;
   std::unique_ptr<Executable> executable = nullptr;
   bool tf32 = tf32_allowed();
 
@@ -41,6 +43,10 @@ std::atomic<int64_t> compiled_count = 0;
 
 const Backend* backend_for(const ProgramOptions& options) {
   return options.on_host && current_backend().device() != nullptr ? &find_backend("cpu") : &current_backend();
+}
+
+distribution::Group* group_for(const ProgramOptions& options) {
+  return options.on_host ? nullptr : distribution::current_group();
 }
 
 int threads_for(const ProgramOptions& options) {
@@ -75,7 +81,14 @@ void Program::State::prepare(std::span<const Tensor> data, const Batches& batche
     fail<StateError>(
         "a compiled program uses variables directly, so it can't run inside another step or a Transaction");
   }
-  for (size_t i = 0; i < data.size(); ++i) check_rows(input_leaves[i], data[i], batches);
+  for (size_t i = 0; i < data.size(); ++i) {
+    if (replica && batches.shares_only) {
+      check_rows(replica->share_of(input_leaves[i]), data[i], batches);
+    } else {
+      check_rows(input_leaves[i], data[i], batches);
+    }
+  }
+  if (replica) replica->meet(variables, batches.steps);
   const Device* place = backend->device();
   for (const auto& [variable, written] : variables) {
     if (written) {
@@ -84,6 +97,7 @@ void Program::State::prepare(std::span<const Tensor> data, const Batches& batche
       variable.places().read(place);
     }
   }
+  if (replica) replica->settle(variables);
 }
 
 Program::Program(Mode mode, const SpecTree& inputs, TreeFunction function, const ProgramOptions& options)
@@ -95,6 +109,11 @@ Program::Program(Mode mode, const SpecTree& inputs, TreeFunction function, const
   }
 
   const OutsideTrace outside;
+  distribution::Group* const group = group_for(options);
+  if (group != nullptr) {
+    thread_state().batch_rows = distribution::batch_rows(state_->input_leaves);
+    thread_state().ranks = group->share().ranks;
+  }
   Trace trace(Trace::Kind::Root);
   const TensorTree outputs = function(inputs.map([&](const TensorSpec& spec) { return trace.add_parameter(spec); }));
   state_->outputs = specs_of(outputs);
@@ -112,10 +131,11 @@ Program::Program(Mode mode, const SpecTree& inputs, TreeFunction function, const
     state_->memory.push_back(use.variable.places().read(backend.device()));
   }
   state_->guards = trace.guards();
-  ir::Graph graph = trace.finish();
-  graph.set_results(std::move(results));
+  computation.graph = trace.finish();
+  computation.graph.set_results(std::move(results));
 
-  computation.graph = passes::optimize(graph, backend);
+  if (group != nullptr) state_->replica = std::make_unique<distribution::Replica>(*group, computation, backend);
+  computation.graph = passes::optimize(computation.graph, backend);
   ir::verify(computation.graph);
   state_->executable = backend.compile(std::move(computation), mode, state_->threads);
   ++compiled_count;
@@ -134,6 +154,7 @@ std::string Program::explain() const { return state_->executable->explain(); }
 bool Program::is_current() const {
   return state_->backend == backend_for(options()) && (options().threads || state_->threads == thread_count()) &&
          state_->tf32 == tf32_allowed() &&
+         (state_->replica ? state_->replica->group() : nullptr) == group_for(options()) &&
          std::ranges::all_of(state_->guards,
                              [](const Trace::Guard& guard) { return guard.flag.peek() == guard.value; });
 }
@@ -142,8 +163,11 @@ TensorTree Program::operator()(const TensorTree& arguments) const {
   if (const SpecTree given = specs_of(arguments); given != inputs()) {
     fail("the program takes {}, got {}", inputs(), given);
   }
-  const Tensors leaves = arguments.flatten();
+  Tensors leaves = arguments.flatten();
   state_->prepare(leaves, {});
+  if (state_->replica) {
+    for (Tensor& leaf : leaves) leaf = state_->replica->share_of(leaf);
+  }
   const Tensors results =
       run_once(*state_->executable, state_->backend->device(), leaves, state_->memory, state_->output_leaves);
   return outputs().map([next = results.begin()](const TensorSpec&) mutable { return *next++; });
@@ -160,8 +184,12 @@ void Program::run(std::span<const Tensor> data, const Batches& batches, std::spa
     const size_t needed = state_->output_bytes[i] * static_cast<size_t>(batches.append_outputs ? batches.steps : 1);
     if (outputs[i].size() < needed) fail("output {} takes {} bytes, got room for {}", i, needed, outputs[i].size());
   }
+  const distribution::Replica* const replica = state_->replica.get();
+  if (replica != nullptr) replica->require_one_batch_size(state_->input_leaves);
   state_->prepare(data, batches);
-  state_->executable->run({data, state_->memory, outputs, batches, false, queue});
+  const RunArguments arguments{data, state_->memory, outputs, batches, false, queue};
+  replica != nullptr ? replica->run(*state_->executable, arguments, state_->output_bytes)
+                     : state_->executable->run(arguments);
 }
 
 void Program::run_with(std::span<const Tensor> data, std::span<const Buffer> variables,

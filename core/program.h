@@ -26,6 +26,8 @@ struct Batches {
   bool append_outputs = false;
   /// Whether later runs on the same queue are likely to take the same data, so that a GPU had best keep it.
   bool recur = false;
+  /// Under a DataParallel: whether the data has only this rank's share of each batch.
+  bool shares_only = false;
 };
 
 /// What the compiler made of a program. Loop bodies and branches count once.
@@ -42,7 +44,7 @@ struct ProgramStats {
 struct ProgramOptions {
   /// The most threads that a step uses. By default `thread_count()`.
   std::optional<int> threads = std::nullopt;
-  /// Whether it is compiled for the cpu backend while the present one computes on a GPU.
+  /// Whether it runs in this process alone, and on the cpu backend if the present one computes on a GPU.
   bool on_host = false;
 
   bool operator==(const ProgramOptions&) const = default;
@@ -64,7 +66,8 @@ class Program {
   const ProgramOptions& options() const;
   /// Each variable that it uses, with whether it writes it.
   const std::vector<std::pair<Variable, bool>>& variables() const;
-  /// Whether the backend, the thread count, the use of TF32 and each Flag that the trace read are still what they were.
+  /// Whether the backend, the ranks, the thread count, the use of TF32 and each Flag that the trace read are as they
+  /// were.
   bool is_current() const;
 
   /// Runs once, into new tensors. On a GPU it waits for them only if the program has checks.

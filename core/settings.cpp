@@ -1,10 +1,13 @@
 #include <cornu/core/backend.h>
 #include <cornu/core/environment.h>
 #include <cornu/core/format.h>
+#include <cornu/core/module.h>
+#include <cornu/core/placement.h>
 #include <cornu/core/settings.h>
 
 #include <sched.h>
 
+#include <algorithm>
 #include <atomic>
 #include <charconv>
 #include <cstdlib>
@@ -20,6 +23,9 @@ std::atomic<const Backend*> chosen_backend = nullptr;
 std::atomic<int> chosen_mode = -1;
 std::atomic<int> chosen_threads = 0;
 std::atomic<int> chosen_tf32 = -1;
+std::atomic<Placement> chosen_placement = Placement();
+/// Whether the backend is a GPU that the user left to the placement.
+std::atomic<bool> is_placed = false;
 std::mutex cache_mutex;
 std::string* chosen_cache = nullptr;
 
@@ -29,13 +35,21 @@ int usable_cores() {
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
+const Backend& placed_gpu() {
+  const int rank = placement().local_rank;
+  return rank == 0 ? find_backend("cuda") : find_backend(strformat("cuda:{}", rank % std::max(count_gpus(), 1)));
+}
+
 const Backend& select_backend(std::string_view name) {
-  if (name != "auto") return find_backend(name);
+  const Backend* backend = nullptr;
   try {
-    return find_backend("cuda");
+    backend = name == "auto" || name == "cuda" ? &placed_gpu() : &find_backend(name);
   } catch (const BackendError&) {
-    return find_backend("cpu");
+    if (name != "auto") throw;
+    backend = &find_backend("cpu");
   }
+  is_placed = backend->device() != nullptr && name.find(':') == std::string_view::npos;
+  return *backend;
 }
 
 }  // namespace
@@ -90,8 +104,16 @@ void set_backend(std::string_view name) { chosen_backend = &select_backend(name)
 int thread_count() {
   if (const int count = chosen_threads.load(); count > 0) return count;
   static const int given = from_environment(
-      "CORNU_THREADS", [](std::string_view text) { return text.empty() ? usable_cores() : parse_thread_count(text); });
-  return given;
+      "CORNU_THREADS", [](std::string_view text) { return text.empty() ? 0 : parse_thread_count(text); });
+  static const int cores = usable_cores();
+  return given > 0 ? given : std::max(1, cores / placement().neighbours);
+}
+
+Placement placement() { return chosen_placement; }
+
+void set_placement(const Placement& placement) {
+  chosen_placement = placement;
+  if (is_placed) set_backend("cuda");
 }
 
 void set_thread_count(int count) { chosen_threads = parse_thread_count(std::to_string(count)); }

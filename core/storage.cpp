@@ -21,12 +21,14 @@ const Buffer& Storage::read(const Device* place) {
 }
 
 const Buffer& Storage::write(const Device* place) {
+  set_mark(0);
   if (stays_on_host(place)) return host_.memory;
   const std::scoped_lock lock(mutex_);
   return keep_only(current_copy(place));
 }
 
 const Buffer& Storage::overwrite(const Device* place) {
+  set_mark(0);
   if (stays_on_host(place)) return host_.memory;
   const std::scoped_lock lock(mutex_);
   return keep_only(any_copy(place));

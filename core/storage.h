@@ -21,6 +21,10 @@ class Storage {
   /// For replacing all of them.
   const Buffer& overwrite(const Device* place);
 
+  /// A number that stays until the bytes are next written, and is then 0.
+  uint64_t mark() const { return mark_.load(std::memory_order_relaxed); }
+  void set_mark(uint64_t mark) { mark_.store(mark, std::memory_order_relaxed); }
+
  private:
   struct Copy {
     const Device* device = nullptr;
@@ -37,6 +41,7 @@ class Storage {
   size_t size_;
   Copy host_;
   std::atomic<bool> has_left_host_;
+  std::atomic<uint64_t> mark_ = 0;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Copy>> on_devices_;
 };

@@ -15,6 +15,9 @@ struct ThreadState {
   /// Whether eager ops keep off devices, as for a few numbers that the host is about to read.
   bool on_host = false;
   DType autocast = DType::Float32;
+  /// The rows of the batch that is being traced, and the ranks that will share them.
+  int64_t batch_rows = 0;
+  int ranks = 1;
 };
 
 ThreadState& thread_state();

@@ -6,6 +6,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(g++ cmake ninja-build ccache pkg-config libdnnl-dev llvm-19-dev libeigen3-dev libfmt-dev zlib1g-dev
   libhdf5-dev libzip-dev libutf8proc-dev nlohmann-json3-dev libcli11-dev libjpeg62-turbo-dev libpng-dev libexif-dev)
+# Without these, only data-parallel training is left out.
+mpi_packages=(libopenmpi-dev openmpi-bin)
 data_packages=(dataset-fashion-mnist)
 test_packages=(libgtest-dev libgmock-dev gfortran)
 # The table of examples/penguins.

@@ -2,6 +2,7 @@
 
 #include <cornu/core/format.h>
 #include <cornu/core/random/seed.h>
+#include <cornu/trainer/loop/accord.h>
 #include <cornu/trainer/loop/evaluation.h>
 #include <cornu/trainer/loop/training.h>
 
@@ -131,6 +132,7 @@ History Trainer::fit(const TensorTree& x, const TensorTree& y, const FitOptions&
         data, rows, held_out, batch_size_for(held_out, validation_batch_size(options), options.validation_steps));
   }
   if (options.shuffle && !state.shuffle.seed) state.shuffle.seed = random::next_seed();
+  agree_on_shuffling(state.shuffle);
   TensorFeed feed(data, 0, rows, batch_size_for(rows, options.batch_size, options.steps_per_epoch),
                   options.shuffle ? state.shuffle.seed : std::nullopt);
   return run_training(*this, feed, validation.get(), options);
@@ -142,6 +144,7 @@ History Trainer::fit(const DataSource& data, const FitOptions& options) {
   refuse_with_source(options.batch_size.has_value(), "batch_size");
   refuse_with_source(options.validation_split > 0, "validation_split");
   refuse_with_source(!options.sample_weight.is_none(), "sample_weight");
+  agree_on_shuffling(TrainerState::of(*this).shuffle);
   SourceFeed feed = source_feed(data, options.steps_per_epoch, "steps_per_epoch");
   return run_training(*this, feed, validation_feed(options).get(), options);
 }

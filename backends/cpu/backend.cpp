@@ -26,6 +26,8 @@ void lower_routine(plan::RoutineBuilder& builder) {
     case ir::Op::Gather:
     case ir::Op::ScatterAdd: lower_indexing(builder); break;
     case ir::Op::Check: lower_check(builder); break;
+    case ir::Op::SumStart:
+    case ir::Op::SumEnd: lower_collective(builder); break;
     default: fail<BackendError>("the cpu backend has no routine for {}", builder.node().primitive->name);
   }
 }

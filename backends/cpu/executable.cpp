@@ -2,6 +2,7 @@
 #include <cornu/backends/cpu/machine.h>
 #include <cornu/backends/cpu/routine.h>
 #include <cornu/backends/cpu/thread_pool.h>
+#include <cornu/core/distribution/group.h>
 #include <cornu/core/host_executable.h>
 #include <cornu/core/recorder.h>
 
@@ -27,6 +28,7 @@ class PlanRunner {
       : plan_(plan), serial_(serial), table_(table) {}
 
   void run(const plan::Block& block) const {
+    distribution::Group* group = nullptr;
     for (const Stage& stage : block) {
       if (stage.calls[0].control) {
         run_control(stage.calls[0]);
@@ -38,6 +40,8 @@ class PlanRunner {
         run_parts(stage.parts, [&](int part) { run_part(stage, part); });
         combine(stage);
       }
+      if (stage.calls[0].collective) group = distribution::current_group();
+      if (group != nullptr) group->advance();
     }
   }
 

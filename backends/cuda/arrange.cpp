@@ -67,7 +67,8 @@ bool fit_together(std::span<const Chain* const> chains) {
 
 class Arranger {
  public:
-  explicit Arranger(std::span<const Task> tasks) : tasks_(tasks), before_(find_predecessors(tasks)), turn_of_(tasks.size()) {}
+  explicit Arranger(std::span<const Task> tasks)
+      : tasks_(tasks), before_(find_predecessors(tasks)), turn_of_(tasks.size()) {}
 
   std::vector<Turn> run() {
     for (const size_t task : most_urgent_first()) place(task);

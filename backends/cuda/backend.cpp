@@ -110,3 +110,14 @@ const cornu::Backend* cornu_create_backend(int device) {
     throw;
   }
 }
+
+int cornu_count_devices() {
+  try {
+    int count = 0;
+    cornu::cuda::driver().init(0);
+    cornu::cuda::driver().device_count(&count);
+    return count;
+  } catch (const cornu::BackendError&) {
+    return 0;  // Starting the backend says why.
+  }
+}

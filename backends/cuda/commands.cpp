@@ -129,7 +129,8 @@ void CommandWriter::add_branch(const plan::Call& call) {
   PieceBuilder piece(0, false);
   piece.reads("chosen", "Byte", place_of(call.operands[0])).writes("gates", "long long", gates);
   if (gate_) piece.reads("outer", "long long", *gate_);
-  piece.code(gate_ ? "const bool skipped = *outer != 0;" : "const bool skipped = false;").code(R"(if (thread != 0) return;
+  piece.code(gate_ ? "const bool skipped = *outer != 0;" : "const bool skipped = false;")
+      .code(R"(if (thread != 0) return;
 gates[0] = skipped || *chosen == 0;
 gates[1] = skipped || *chosen != 0;)");
   add(piece.finish(), "choose a branch");

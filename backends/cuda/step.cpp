@@ -36,9 +36,8 @@ Step::Step(Gpu& gpu, Computation computation, Mode mode) : gpu_(gpu), mode_(mode
   computation.graph = rewrite_for_libraries(gpu, computation);
   // To the planner a GPU is one thread with a cache that holds everything, so no call is cut into tiles.
   const auto lower_on_gpu = [&](plan::RoutineBuilder& builder) { lower_routine(gpu, builder); };
-  const plan::Plan plan =
-      plan::make_plan(computation, {1, std::numeric_limits<size_t>::max(), lower_on_gpu, &lower_nest, kAlignment,
-                                    kFallowBytes});
+  const plan::Plan plan = plan::make_plan(
+      computation, {1, std::numeric_limits<size_t>::max(), lower_on_gpu, &lower_nest, kAlignment, kFallowBytes});
   slots_ = {computation.inputs, computation.inputs + computation.variables(), plan.arena_slot, plan.slots,
             plan.slots + 1};
   arena_bytes_ = plan.arena_bytes;

@@ -1,5 +1,6 @@
 #include <cornu/backends/reference/interpreter.h>
 #include <cornu/backends/reference/kernels.h>
+#include <cornu/core/distribution/group.h>
 #include <cornu/core/format.h>
 #include <cornu/core/ir/check_message.h>
 
@@ -72,9 +73,19 @@ Array single_result(const ir::Node& node, const Arrays& in, const TensorSpec& sp
   }
 }
 
+Array sum_across_ranks(const Array& terms) {
+  Array sums{terms.spec, Buffer::allocate(terms.spec.bytes())};
+  distribution::Group& group = *distribution::current_group();
+  group.start_sum(terms.buffer.data(), sums.buffer.data(), terms.spec.shape.numel(), terms.spec.dtype);
+  group.finish();
+  return sums;
+}
+
 Arrays run_node(const ir::Node& node, const Arrays& in, std::span<const TensorSpec> specs) {
   switch (node.op()) {
     case Op::Check: check(in[0], in[1], node.get<attr::Message>()); return {};
+    case Op::SumStart: return {sum_across_ranks(in[0]), in[1]};
+    case Op::SumEnd: return {in[2], in[1]};
     case Op::MaxPool: return max_pool(in[0], node.get<attr::Window>(), specs[0]);
     case Op::Scan: return scan(node.get<attr::Scan>(), in, specs);
     case Op::Cond: {

@@ -1,4 +1,5 @@
 #include <cornu/callbacks/support/output.h>
+#include <cornu/core/distribution/group.h>
 #include <cornu/core/io/system_error.h>
 #include <cornu/core/log.h>
 
@@ -16,12 +17,14 @@ void say(std::string_view line) {
 }
 
 void make_folders(const std::string& path) {
+  if (distribution::is_follower()) return;
   std::error_code error;
   if (!path.empty()) std::filesystem::create_directories(path, error);
   if (error) io::throw_system_error(path, "make the folder", error.value());
 }
 
 uint64_t append_to_file(const std::string& path, std::string_view bytes, bool sync) {
+  if (distribution::is_follower()) return 0;
   const int file = ::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
   if (file < 0) io::throw_system_error(path, "open");
   // A pipe or a terminal has no position, and can't be synced.
@@ -43,6 +46,7 @@ uint64_t append_to_file(const std::string& path, std::string_view bytes, bool sy
 }
 
 bool cut_file(const std::string& path, uint64_t size) {
+  if (distribution::is_follower()) return true;
   struct stat status = {};
   if (::stat(path.c_str(), &status) != 0) {
     if (errno != ENOENT) io::throw_system_error(path, "open");

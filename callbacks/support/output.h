@@ -1,5 +1,6 @@
 #pragma once
-// What callbacks tell the user, and files that grow as a run goes on.
+// What callbacks tell the user, and files that grow as a run goes on. Under a DataParallel, these do something
+// only on rank 0.
 
 #include <cstdint>
 #include <string>

@@ -3,6 +3,7 @@ option(CORNU_WITH_CUDA "Build the CUDA backend if the toolkit's headers are foun
 
 set(CORNU_CUDA_FOUND FALSE)
 set(CORNU_CUDNN_FOUND FALSE)
+set(CORNU_NCCL_FOUND FALSE)
 if(CORNU_WITH_CUDA)
   find_path(CORNU_CUDA_INCLUDE cuda.h HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES include)
   if(EXISTS ${CORNU_CUDA_INCLUDE}/cuda.h AND EXISTS ${CORNU_CUDA_INCLUDE}/nvrtc.h
@@ -10,6 +11,10 @@ if(CORNU_WITH_CUDA)
     set(CORNU_CUDA_FOUND TRUE)
     if(EXISTS ${CORNU_CUDA_INCLUDE}/cudnn.h)
       set(CORNU_CUDNN_FOUND TRUE)
+    endif()
+    find_path(CORNU_NCCL_INCLUDE nccl.h HINTS ${CORNU_CUDA_INCLUDE} ENV NCCL_HOME PATH_SUFFIXES include)
+    if(CORNU_NCCL_INCLUDE)
+      set(CORNU_NCCL_FOUND TRUE)
     endif()
   else()
     message(STATUS "No CUDA toolkit was found, so Cornu is built without the CUDA backend")

@@ -63,10 +63,12 @@ std::vector<const Graph*> regions(const Node& node) {
   return {};
 }
 
+bool is_collective(Op op) { return op == Op::SumStart || op == Op::SumEnd; }
+
 bool has_effect(const Node& node) {
-  return node.op() == Op::Check || std::ranges::any_of(regions(node), [](const Graph* region) {
-           return std::ranges::any_of(region->nodes(), has_effect);
-         });
+  return node.op() == Op::Check || is_collective(node.op()) ||
+         std::ranges::any_of(regions(node),
+                             [](const Graph* region) { return std::ranges::any_of(region->nodes(), has_effect); });
 }
 
 std::string to_string(const Graph& graph) {

@@ -66,7 +66,9 @@ class Graph {
 
 /// The graphs inside a node.
 std::vector<const Graph*> regions(const Node& node);
-/// Whether a node is, or holds, a check, and so must run even if nothing uses its results.
+/// Whether a node is part of a sum across ranks.
+bool is_collective(Op op);
+/// Whether a node is, or holds, that or a check, and so must run even if nothing uses its results.
 bool has_effect(const Node& node);
 
 /// The graph as text, a node a line.

@@ -70,6 +70,11 @@ enum class Op : uint8_t {
   Scan,   ///< attr::Scan.
   Cond,   ///< attr::Cond.
 
+  // A sum across the ranks of this thread's DataParallel, of float32, float64, int32 or int64. Sums end in the order in
+  // which they start. A token is an int32 scalar of no value, which puts one node after another.
+  SumStart,  ///< (terms, token) -> (sums that may not be read yet, token).
+  SumEnd,    ///< (terms, token, those sums) -> (sums, token).
+
   Composite,  ///< Not one primitive: any record that is defined by its decomposition, such as softmax.
 };
 // clang-format on

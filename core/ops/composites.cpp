@@ -1,5 +1,7 @@
 #include <cornu/core/ops/composites.h>
 #include <cornu/core/ops/lowering.h>
+#include <cornu/core/share.h>
+#include <cornu/core/thread_state.h>
 
 #include <algorithm>
 #include <limits>
@@ -56,9 +58,39 @@ Tensors log_softmax_gradient(const ir::Backward& pass) {
 
 // Standardize
 
-Specs infer_standardize(std::span<const TensorSpec> inputs, const ir::Attributes& attributes) {
+bool is_by_share(const ir::Attributes& attributes) { return settings_of(attributes).reals.size() > 1; }
+
+Specs infer_statistic(std::span<const TensorSpec> inputs, const ir::Attributes& attributes) {
   TensorSpec statistic = inputs[0];
-  for (const int64_t axis : settings_of(attributes).ints) statistic.shape = statistic.shape.with(axis, 1);
+  for (const int64_t axis : settings_of(attributes).ints) {
+    if (axis > 0 || !is_by_share(attributes)) statistic.shape = statistic.shape.with(axis, 1);
+  }
+  return {statistic};
+}
+
+Tensors decompose_share_mean(std::span<const Tensor> inputs, const ir::Attributes& attributes) {
+  const auto& [axes, reals] = settings_of(attributes);
+  const auto rows = static_cast<int64_t>(reals[2]);
+  const int64_t each = inputs[0].dim(0) / rows;
+  Tensors means;
+  for (Share share{0, static_cast<int>(reals[1])}; share.rank < share.ranks; ++share.rank) {
+    const int64_t count = share.count(rows) * each;
+    const Tensor mean = kept_mean(prim::slice(inputs[0], 0, share.first(rows) * each, count), axes);
+    means.push_back(prim::broadcast(mean, mean.shape().with(0, count)));
+  }
+  return {prim::concat(means, 0)};
+}
+
+constexpr ir::Primitive kShareMeanNode{
+    .name = "share_mean", .infer = infer_statistic, .decompose = decompose_share_mean};
+
+Tensor mean_of(const Tensor& x, const ir::Attributes& attributes) {
+  if (!is_by_share(attributes)) return kept_mean(x, settings_of(attributes).ints);
+  return ir::apply(kShareMeanNode, {&x, 1}, attributes)[0];
+}
+
+Specs infer_standardize(std::span<const TensorSpec> inputs, const ir::Attributes& attributes) {
+  const TensorSpec statistic = infer_statistic(inputs, attributes)[0];
   return {inputs[0], statistic, statistic};
 }
 
@@ -67,10 +99,9 @@ Tensor inverse_deviation(const Tensor& variance, const ir::Attributes& attribute
 }
 
 Tensors decompose_standardize(std::span<const Tensor> inputs, const ir::Attributes& attributes) {
-  const Ints& axes = settings_of(attributes).ints;
-  const Tensor mean = kept_mean(inputs[0], axes);
+  const Tensor mean = mean_of(inputs[0], attributes);
   const Tensor centred = sub(inputs[0], mean);
-  const Tensor variance = kept_mean(mul(centred, centred), axes);
+  const Tensor variance = mean_of(mul(centred, centred), attributes);
   return {add(mul(mul(centred, inverse_deviation(variance, attributes)), inputs[1]), inputs[2]), mean, variance};
 }
 
@@ -86,8 +117,13 @@ Tensors standardized_gradient(const ir::Backward& pass, const Tensor& centred, d
   // Where scale and offset don't vary along the axes, as in batch normalisation, two sums serve all three gradients.
   const bool outside = ops::count_along(scale.shape(), axes) == 1 && ops::count_along(offset_shape, axes) == 1;
   const Tensor h = outside ? g : mul(g, scale);
-  const Tensor sum_h = total(h, pass.attributes);
-  const Tensor sum_hz = total(mul(h, z), pass.attributes);
+  // By share, each row gets an equal part of its share's sum.
+  const auto sum_of = [&](const Tensor& x) {
+    return is_by_share(pass.attributes) ? apply_with(Op::Div, mean_of(x, pass.attributes), share)
+                                        : total(x, pass.attributes);
+  };
+  const Tensor sum_h = sum_of(h);
+  const Tensor sum_hz = sum_of(mul(h, z));
   Tensors gradients(3);
   if (pass.wanted[0]) {
     const Tensor spread = sub(sub(h, apply_with(Op::Mul, sum_h, share)), mul(z, apply_with(Op::Mul, sum_hz, share)));
@@ -101,7 +137,7 @@ Tensors standardized_gradient(const ir::Backward& pass, const Tensor& centred, d
 Tensors standardize_gradient(const ir::Backward& pass) {
   const Tensor& x = pass.inputs[0];
   if (x.numel() == 0) return {};
-  const double share = 1.0 / static_cast<double>(ops::count_along(x.shape(), settings_of(pass.attributes).ints));
+  const double share = static_cast<double>(pass.outputs[1].numel()) / static_cast<double>(x.numel());
   const Tensor centred = sub(x, pass.outputs[1]);
   Tensors gradients = pass.gradients[0].defined() ? standardized_gradient(pass, centred, share) : Tensors(3);
   if (!pass.wanted[0]) return gradients;
@@ -111,8 +147,9 @@ Tensors standardize_gradient(const ir::Backward& pass) {
   const auto include = [&](const Tensor& term) {
     dx = dx.defined() ? add(dx, term) : prim::broadcast(term, x.shape());
   };
-  if (pass.gradients[1].defined()) include(apply_with(Op::Mul, pass.gradients[1], share));
-  if (pass.gradients[2].defined()) include(mul(centred, apply_with(Op::Mul, pass.gradients[2], 2 * share)));
+  const auto pooled = [&](const Tensor& g) { return is_by_share(pass.attributes) ? mean_of(g, pass.attributes) : g; };
+  if (pass.gradients[1].defined()) include(apply_with(Op::Mul, pooled(pass.gradients[1]), share));
+  if (pass.gradients[2].defined()) include(mul(centred, apply_with(Op::Mul, pooled(pass.gradients[2]), 2 * share)));
   return gradients;
 }
 
@@ -169,9 +206,18 @@ Tensor log_softmax(const Tensor& x, const Ints& axes) {
   return x.numel() == 0 ? x : ir::apply(kLogSoftmaxNode, {&x, 1}, ir::attr::Composite{axes, {}}).front();
 }
 
-Tensors standardize(const Tensor& x, const Tensor& scale, const Tensor& offset, const Ints& axes, double epsilon) {
-  return ir::apply(kStandardizeNode, Tensors{x, scale, offset}, ir::attr::Composite{axes, {epsilon}});
+Tensors standardize(const Tensor& x, const Tensor& scale, const Tensor& offset, const Ints& axes, double epsilon,
+                    bool by_share) {
+  ir::attr::Composite settings{axes, {epsilon}};
+  const int ranks = thread_state().ranks;
+  const int64_t rows = thread_state().batch_rows;
+  if (by_share && ranks > 1 && rows >= ranks && x.numel() > 0 && x.dim(0) % rows == 0) {
+    settings.reals.insert(settings.reals.end(), {static_cast<double>(ranks), static_cast<double>(rows)});
+  }
+  return ir::apply(kStandardizeNode, Tensors{x, scale, offset}, settings);
 }
+
+bool is_share_mean(const ir::Node& node) { return node.primitive == &kShareMeanNode; }
 
 Tensor attention(const Attention& operands) {
   const auto& [query, key, value, bias, mask, scale, is_causal] = operands;

@@ -2,7 +2,7 @@
 // The composites that ops lower to; for Cornu's own sources. Each is one node with a gradient of its own, and becomes
 // primitives only if the backend declines it. Operands are floats of one type, and axes are sorted.
 
-#include <cornu/core/tensor.h>
+#include <cornu/core/ir/graph.h>
 
 namespace cornu::composite {
 
@@ -13,7 +13,14 @@ Tensor log_softmax(const Tensor& x, const Ints& axes);
 /// "standardize", the heart of layer and batch normalisation: (x, scale, offset) -> (y, mean, variance), where
 /// y = (x - mean) / sqrt(variance + epsilon) * scale + offset. Scale and offset have x's rank and broadcast to it. The
 /// statistics are taken along the axes, which stay with size 1. `ints` has the axes, and `reals` epsilon.
-Tensors standardize(const Tensor& x, const Tensor& scale, const Tensor& offset, const Ints& axes, double epsilon);
+///
+/// With `by_share`, in a step that several ranks share, the first axis must be among the axes. Each row then has the
+/// statistics of its rank's share, and `reals` goes on with the ranks and the batch's rows.
+Tensors standardize(const Tensor& x, const Tensor& scale, const Tensor& offset, const Ints& axes, double epsilon,
+                    bool by_share = false);
+
+/// "share_mean": (x) -> those means, with the same settings. It is the one node whose result depends on the ranks.
+bool is_share_mean(const ir::Node& node);
 
 /// The operands and settings of `ops::dot_product_attention`; `bias` and the bool `mask` may be undefined.
 struct Attention {

@@ -109,15 +109,17 @@ Tensor batch_normalization(const Tensor& x, const Tensor& mean, const Tensor& va
 }
 
 BatchNormalized batch_normalization_training(const Tensor& x, int64_t axis, const Tensor& offset, const Tensor& scale,
-                                             double epsilon) {
+                                             double epsilon, bool synchronized) {
   return named("batch_normalization_training", [&] {
     const Tensor real = to_float(x);
     const Ints kept{normalize_axis(axis, x.rank())};
-    const Tensors results =
-        composite::standardize(real, along(real, kept, "scale", scale, 1), along(real, kept, "offset", offset),
-                               drop_axes(Axes().resolve(x.rank()), kept).dims(), checked_epsilon(epsilon));
-    return BatchNormalized{results[0], prim::reshape(results[1], {x.dim(axis)}),
-                           prim::reshape(results[2], {x.dim(axis)})};
+    const Tensors results = composite::standardize(
+        real, along(real, kept, "scale", scale, 1), along(real, kept, "offset", offset),
+        drop_axes(Axes().resolve(x.rank()), kept).dims(), checked_epsilon(epsilon), !synchronized && kept[0] != 0);
+    const auto as_vector = [&](const Tensor& statistic) {
+      return prim::reshape(statistic.numel() == x.dim(axis) ? statistic : kept_mean(statistic, {0}), {x.dim(axis)});
+    };
+    return BatchNormalized{results[0], as_vector(results[1]), as_vector(results[2])};
   });
 }
 

@@ -30,8 +30,9 @@ struct BatchNormalized {
 };
 
 /// The same with the batch's own statistics, taken along all other axes, which it also returns as vectors.
+/// Unless `synchronized`, each rank of a DataParallel uses those of its own share, and their mean is returned.
 /// Keras has no such op, so a Functional graph can use it only inside a layer.
 BatchNormalized batch_normalization_training(const Tensor& x, int64_t axis, const Tensor& offset = {},
-                                             const Tensor& scale = {}, double epsilon = 1e-3);
+                                             const Tensor& scale = {}, double epsilon = 1e-3, bool synchronized = true);
 
 }  // namespace cornu::ops

@@ -10,7 +10,11 @@ class Backend;
 
 namespace cornu::passes {
 
+/// Whether a node that has a decomposition is to stay as it is.
+using Claims = FunctionRef<bool(const ir::Graph&, const ir::Node&)>;
+
 /// All of the passes below, in order.
+ir::Graph optimize(const ir::Graph& graph, Claims claims);
 ir::Graph optimize(const ir::Graph& graph, const Backend& backend);
 
 /// Whether any value is float16 or bfloat16.
@@ -21,10 +25,10 @@ bool has_halves(const ir::Graph& graph);
 ///     a + b  ->  bfloat16(float32(a) + float32(b))
 ir::Graph widen_halves(const ir::Graph& graph);
 
-/// Replaces each node that has a decomposition, and that the backend does not claim, by that decomposition.
+/// Replaces each node that has a decomposition, and that is not claimed, by that decomposition.
 ///
 ///     softmax(x)  ->  e = exp(x - reduce_max(x));  e / reduce_sum(e)
-ir::Graph decompose(const ir::Graph& graph, const Backend& backend);
+ir::Graph decompose(const ir::Graph& graph, Claims claims);
 
 /// Applies identities that change no result, beyond the sign of a zero.
 ///

@@ -187,8 +187,13 @@ void Lowering::fill(ArrayId array, uint64_t bits) {
 
 void Lowering::call(std::unique_ptr<Routine> routine, int64_t rows, double cost,
                     const std::vector<Argument>& arguments) {
-  Call call{.routine = std::move(routine), .rows = rows, .cost = cost + 50, .checks = node_->op() == Op::Check};
-  for (const auto& [region, use, by_rows] : arguments) {
+  Call call{.routine = std::move(routine),
+            .rows = rows,
+            .cost = cost + 50,
+            .checks = node_->op() == Op::Check,
+            .collective = ir::is_collective(node_->op())};
+  for (const auto& [region, use, cut] : arguments) {
+    const bool by_rows = cut && !call.collective;
     const Array& array = arrays_[region.array];
     call.operands.push_back({.array = region.array,
                              .use = use,
@@ -314,6 +319,7 @@ void Lowering::lower_reduction() {
 }
 
 void Lowering::lower_routine() {
+  if (node_->op() == Op::SumEnd) views_[node_->outputs[0]] = views_[node_->inputs[2]];  // It ends where it began.
   if (std::ranges::none_of(node_->inputs, [&](ir::Value value) { return shape_of(value).numel() == 0; })) {
     target_.lower_routine(*this);
     return;

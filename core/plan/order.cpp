@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 namespace cornu::plan {
 namespace {
@@ -110,6 +111,21 @@ class InPlace {
   std::vector<size_t> checks_;
 };
 
+/// A check that fails must leave every rank after the same sums, so it keeps its place among them.
+void fence_checks(CallGraph& graph) {
+  std::vector<size_t> checks;
+  std::optional<size_t> collective;
+  for (size_t i = 0; i < graph.calls.size(); ++i) {
+    if (graph.calls[i].checks) {
+      checks.push_back(i);
+      if (collective) graph.before[i].push_back({*collective, false});
+    } else if (graph.calls[i].collective) {
+      for (const size_t check : std::exchange(checks, {})) graph.before[i].push_back({check, false});
+      collective = i;
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<std::vector<size_t>> producers_of(const Calls& calls, const Arrays& arrays) {
@@ -144,6 +160,7 @@ CallGraph order_calls(Calls calls, const Arrays& arrays) {
       graph.before[i].push_back({from, by_tile && !call.control && !graph.calls[from].control});
     }
   }
+  fence_checks(graph);
   return graph;
 }
 

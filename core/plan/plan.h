@@ -91,11 +91,15 @@ struct Call {
   double cost = 0;
   /// Whether it may fail a check.
   bool checks = false;
+  /// Whether it talks to other ranks, which only the calling thread does.
+  bool collective = false;
   std::string scope = {};
 
   /// Its stage cuts it only between units, of `rows / units` rows each.
   int64_t units = 1;
   Address scratch = {};
+
+  bool needs_own_stage() const { return control != nullptr || collective; }
 };
 
 /// Adds up the threads' copies of a shared sum, after the barrier.
@@ -109,7 +113,7 @@ struct Combine {
 };
 
 /// The work between two barriers. Each of `parts` threads takes an equal run of the tiles, and takes each tile through
-/// all the calls. A loop or branch is a stage by itself.
+/// all the calls. A loop, a branch or a collective call is a stage by itself.
 struct Stage {
   std::vector<Call> calls;
   int parts = 1;

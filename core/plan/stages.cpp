@@ -140,7 +140,7 @@ class Stager {
         std::ranges::copy_if(after_[member], std::back_inserter(exits),
                              [&](const auto& edge) { return chain_[edge.from] != chain; });
       }
-      if (exits.empty()) continue;
+      if (exits.empty() || calls_[chain].collective) continue;
       const auto latest_for = [&](const CallGraph::Edge& edge) {
         return chain_of(edge.from).level - (edge.by_tile ? 0 : 1);
       };
@@ -160,7 +160,7 @@ class Stager {
     std::vector<size_t> loners;
     std::vector<size_t> commits;
     for (const size_t call : level) {
-      if (calls_[call].control) continue;
+      if (calls_[call].needs_own_stage()) continue;
       const bool alone = calls_[call].nest && chain_of(call).members.size() == 1;
       if (graph_.commits[call]) {
         commits.push_back(call);
@@ -207,7 +207,12 @@ class Stager {
     const std::vector<size_t> plain = arranged(level);
     Calls controls;
     for (const size_t call : level) {
-      if (calls_[call].control) controls.push_back(std::move(calls_[call]));
+      // A sum across ranks starts before the level's work, and so travels beside it.
+      if (calls_[call].collective) {
+        block.emplace_back().calls.push_back(std::move(calls_[call]));
+      } else if (calls_[call].control) {
+        controls.push_back(std::move(calls_[call]));
+      }
     }
     Stage stage;
     for (const size_t call : plain) {
@@ -219,7 +224,7 @@ class Stager {
     cut_into_tiles(stage);
 
     // One tile needs no barrier, so such stages run on as one.
-    if (stage.tiles == 1 && !block.empty() && block.back().tiles == 1 && !block.back().calls[0].control) {
+    if (stage.tiles == 1 && !block.empty() && block.back().tiles == 1 && !block.back().calls[0].needs_own_stage()) {
       std::ranges::move(stage.calls, std::back_inserter(block.back().calls));
     } else if (!stage.calls.empty()) {
       block.push_back(std::move(stage));

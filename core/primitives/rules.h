@@ -17,6 +17,7 @@ std::vector<Primitive> indexing_primitives();
 std::vector<Primitive> matmul_primitives();
 std::vector<Primitive> window_primitives();
 std::vector<Primitive> control_primitives();
+std::vector<Primitive> collective_primitives();
 
 void expect_count(Operands operands, size_t count);
 void expect_float(const TensorSpec& spec);

@@ -7,7 +7,7 @@ std::span<const Primitive> primitives() {
   static const auto* const table = [] {
     auto* records = new std::vector<Primitive>(static_cast<size_t>(Op::Composite));
     for (const auto family : {elementwise_primitives, layout_primitives, reduction_primitives, indexing_primitives,
-                              matmul_primitives, window_primitives, control_primitives}) {
+                              matmul_primitives, window_primitives, control_primitives, collective_primitives}) {
       for (const Primitive& record : family()) (*records)[static_cast<size_t>(record.op)] = record;
     }
     return records;

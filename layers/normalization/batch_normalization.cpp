@@ -94,7 +94,7 @@ TensorTree BatchNormalization::call(const TensorTree& inputs, const CallOptions&
 
   ops::BatchNormalized batch;
   if (options.mask.is_none() && !options_.renorm) {
-    batch = ops::batch_normalization_training(x, options_.axis, beta, gamma, options_.epsilon);
+    batch = ops::batch_normalization_training(x, options_.axis, beta, gamma, options_.epsilon, options_.synchronized);
   } else {
     const auto [mean, variance] = feature_moments(x, options_.axis, options.mask);
     if (options_.renorm) return renormalized(x, mean, variance);

@@ -43,7 +43,8 @@ struct BatchNormalizationOptions {
 
 /// `(x - mean) / sqrt(variance + epsilon) * gamma + beta` for each feature along `axis`. In training the statistics are
 /// those of the batch's unmasked steps, and the moving ones follow them. Otherwise, or if the layer is frozen, the
-/// moving ones are used. One process sees the whole batch, so `synchronized` always holds.
+/// moving ones are used. Under a DataParallel, each rank uses its own share's, unless `synchronized`, a mask or
+/// `renorm` is given.
 class BatchNormalization : public Layer {
  public:
   using Options = BatchNormalizationOptions;

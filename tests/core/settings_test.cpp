@@ -50,7 +50,7 @@ TEST(Settings, DataThreadsAreWhatTheGpusLeave) {
     write_log(LogLevel::Progress,
               backend + " " + std::string(to_string(default_mode())) + " " + std::to_string(thread_count()) + " " +
                   std::string(to_string(gpu_threads().mode)) + " " + std::to_string(gpu_threads().threads_per_gpu) +
- (tf32_allowed() ? " tf32" : " float32"));
+                  (tf32_allowed() ? " tf32" : " float32"));
   } catch (const Error& error) {
     write_log(LogLevel::Progress, error.what());
   }

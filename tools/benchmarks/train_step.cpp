@@ -1,6 +1,8 @@
 // Measures the time of a training step: batching, the loss, one metric and the update included.
 
+#include <cornu/core/distribution/data_parallel.h>
 #include <cornu/core/format.h>
+#include <cornu/core/log.h>
 #include <cornu/core/profile.h>
 #include <cornu/tools/benchmarks/workloads.h>
 
@@ -14,12 +16,14 @@ namespace {
 
 constexpr std::string_view kUsage =
     R"(Usage: train_step [WORKLOAD...] [--mode eager|graph|jit] [--epochs N] [--explain] [--profile] [--predict]
+                  [--data-parallel]
 
 Trains each workload, by default all, and prints the time of a step in the median epoch after the first.
   --epochs N  how many epochs to train, 2 or more (default 4)
   --explain   also print the compiled step
   --profile   also train one more epoch under the profiler, and print its table
   --predict   also time `predict` on one sample
+  --data-parallel  under mpirun, each rank takes a share as large as the workload's batch
 )";
 
 struct Request {
@@ -29,6 +33,7 @@ struct Request {
   bool explain = false;
   bool profile = false;
   bool predict = false;
+  bool data_parallel = false;
   bool help = false;
 };
 
@@ -59,6 +64,8 @@ Request parse_request(std::span<char*> words) {
       request.profile = true;
     } else if (word == "--predict") {
       request.predict = true;
+    } else if (word == "--data-parallel") {
+      request.data_parallel = true;
     } else if (word == "--help" || word == "-h") {
       request.help = true;
     } else if (word.starts_with('-')) {
@@ -71,6 +78,11 @@ Request parse_request(std::span<char*> words) {
     for (const Workload& workload : workloads()) request.workloads.push_back(&workload);
   }
   return request;
+}
+
+template <class... Arguments>
+void print(std::string_view pattern, const Arguments&... arguments) {
+  write_log(LogLevel::Output, strformat(pattern, arguments...));
 }
 
 double median(std::vector<double> values) {
@@ -87,10 +99,11 @@ void measure_predict(Model& model, const Tensor& sample) {
     model.predict(sample, {.verbose = 0});
     seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
-  fmt::print("  predict on one sample: {:.1f} microseconds\n", median(seconds) * 1e6);
+  print("  predict on one sample: {:.1f} microseconds\n", median(seconds) * 1e6);
 }
 
-void measure(const Workload& workload, const Request& request) {
+void measure(Workload workload, const Request& request, int ranks) {
+  workload.batch_size *= ranks;
   set_random_seed(0);
   const auto [x, y] = workload.make_data(workload.batch_size * workload.steps_per_epoch);
   const Ref<Model> model = workload.make_model();
@@ -99,7 +112,7 @@ void measure(const Workload& workload, const Request& request) {
   if (request.mode) model->set_mode(*request.mode);
   if (request.explain) {
     const auto program = model->train_program(batch_spec(x, workload.batch_size), batch_spec(y, workload.batch_size));
-    fmt::print("{}\n", program->explain());
+    print("{}\n", program->explain());
   }
 
   const History history = model->fit(
@@ -108,28 +121,28 @@ void measure(const Workload& workload, const Request& request) {
   const double step = median({history.epoch_seconds.begin() + 1, history.epoch_seconds.end()}) /
                       static_cast<double>(workload.steps_per_epoch);
   const double flops = workload.flops_per_sample * static_cast<double>(workload.batch_size);
-  fmt::print("{:<12}{:>12.4f}{:>10.1f}{:>11.4f}\n", workload.name, step * 1e3, flops / step * 1e-9,
-             history["loss"].back());
+  print("{:<12}{:>12.4f}{:>10.1f}{:>11.4f}\n", workload.name, step * 1e3, flops / step * 1e-9, history["loss"].back());
   if (request.predict) measure_predict(*model, x[Slice{0, 1}]);
   if (request.profile) {
     Profiler profiler;
     model->fit(x, y, {.batch_size = workload.batch_size, .verbose = 0, .shuffle = workload.shuffle});
-    fmt::print("{}\n", profiler.stop().table(40));
+    print("{}\n", profiler.stop().table(40));
   }
-  std::fflush(stdout);
 }
 
 void run(const Request& request) {
   if (request.help) {
-    fmt::print("{}Workloads:", kUsage);
-    for (const Workload& workload : workloads()) fmt::print(" {}", workload.name);
-    fmt::print("\n");
+    print("{}Workloads:", kUsage);
+    for (const Workload& workload : workloads()) print(" {}", workload.name);
+    print("\n");
     return;
   }
-  fmt::print("{} backend, {} mode, {} threads\n", backend_name(), to_string(request.mode.value_or(default_mode())),
-             thread_count());
-  fmt::print("{:<12}{:>12}{:>10}{:>11}\n", "workload", "ms a step", "GFLOP/s", "last loss");
-  for (const Workload* workload : request.workloads) measure(*workload, request);
+  std::optional<DataParallel> ranks;
+  if (request.data_parallel) print("{} ranks, each with the ", ranks.emplace().size());
+  print("{} backend, {} mode, {} threads\n", backend_name(), to_string(request.mode.value_or(default_mode())),
+        thread_count());
+  print("{:<12}{:>12}{:>10}{:>11}\n", "workload", "ms a step", "GFLOP/s", "last loss");
+  for (const Workload* workload : request.workloads) measure(*workload, request, ranks ? ranks->size() : 1);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <cornu/core/backend.h>
+#include <cornu/core/distribution/group.h>
 #include <cornu/core/format.h>
 #include <cornu/core/io/atomic_file.h>
 #include <cornu/core/log.h>
@@ -77,7 +78,8 @@ void BenchSession::print_heading(std::string_view subject) const {
 void BenchSession::print_table() const { write_log(LogLevel::Output, benchmark_table(rows_)); }
 
 void BenchSession::write_report(Config summary) const {
-  if (flags_.report.empty()) return;
+  if (flags_.report.empty() || distribution::is_follower()) return;
+  if (const distribution::Group* group = distribution::current_group()) summary.set("ranks", group->share().ranks);
   summary.set("threads", thread_count());
   summary.set("warmup_batches", options_.warmup_batches);
   summary.set("results", results_);

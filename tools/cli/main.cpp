@@ -1,5 +1,6 @@
 // The `cornu` command: its subcommands, its help and its exit status.
 
+#include <cornu/core/distribution/data_parallel.h>
 #include <cornu/core/settings.h>
 #include <cornu/tools/cli/bench.h>
 #include <cornu/tools/cli/flags.h>
@@ -63,6 +64,8 @@ class CommandLine {
       std::fputs(app_.help().c_str(), stderr);
       return kWrongUsage;
     }
+    std::optional<DataParallel> ranks;
+    if (data_parallel_) ranks.emplace();
     work_();
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail<FileError>("cannot write to standard output");
     return 0;
@@ -85,6 +88,11 @@ class CommandLine {
     command.add_option("MODEL", into, "A .keras archive")->required()->option_text(" ");
   }
 
+  void add_ranks_flag(CLI::App& command, const std::string& group) {
+    Flags(command, group)
+        .toggle("--data-parallel", data_parallel_, "Share each batch among the ranks of mpirun or srun");
+  }
+
   void add_running() {
     CLI::App& fitting = add("fit", fit, "Train a model",
                             "model.keras --csv iris.csv --target species --epochs 50 --output trained.keras");
@@ -105,6 +113,7 @@ class CommandLine {
         ->required();
     add_data_flags(predicting, request_, false);
     add_run_flags(predicting, request_, true);
+    for (CLI::App* command : {&fitting, &evaluating, &predicting}) add_ranks_flag(*command, "Running");
   }
 
   void add_describing() {
@@ -117,6 +126,7 @@ class CommandLine {
     add_data_flags(explaining, request_, true);
     add_compile_flags(explaining, request_, true);
     add_run_flags(explaining, request_, false);
+    add_ranks_flag(explaining, "Running");
 
     add("classes", classes, "List Keras's classes as supported or not", "");
     add("info", info, "Show the version, the backends, the CPU's features and the cache folder", "");
@@ -161,6 +171,7 @@ class CommandLine {
                                 "model.keras --batch-size 128");
     add_model_argument(model, model_.model);
     add_input_shapes(model, model_.input_shapes, "A sample's, once for each input, if the model leaves a size open");
+    add_ranks_flag(model, "Measuring");
   }
 
   CLI::App app_{"Trains and runs Keras models (.keras archives) without Python.", "cornu"};
@@ -168,6 +179,7 @@ class CommandLine {
   BenchLayerRequest layer_;
   BenchLoopRequest loop_;
   BenchModelRequest model_;
+  bool data_parallel_ = false;
   std::function<void()> work_;
 };
 

@@ -90,13 +90,15 @@ Samples open_pictures(const std::string& folder, const Request& request, const M
   const std::string_view mode = takes_class_numbers(model, 0) ? "int" : units == 1 ? "binary" : "categorical";
   samples.y = outputs.specs.unflatten(std::vector{data::Array(class_numbers(*files, classes, folder))});
   samples.decode = [pixels = samples.decode, mode, units](const Dataset& batches) {
-    return pixels(batches.map([mode, units](Batch batch) {
-      batch.y = batch.y.map([&](const Tensor& y) {
-        const std::span numbers = y.data<int32_t>();
-        return data::images::encode_labels({numbers.begin(), numbers.end()}, mode, units);
-      });
-      return batch;
-    }));
+    return pixels(batches.map(
+        [mode, units](Batch batch) {
+          batch.y = batch.y.map([&](const Tensor& y) {
+            const std::span numbers = y.data<int32_t>();
+            return data::images::encode_labels({numbers.begin(), numbers.end()}, mode, units);
+          });
+          return batch;
+        },
+        {.by_sample = true}));
   };
   return samples;
 }

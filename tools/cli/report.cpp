@@ -1,3 +1,4 @@
+#include <cornu/core/distribution/group.h>
 #include <cornu/core/format.h>
 #include <cornu/core/io/atomic_file.h>
 #include <cornu/core/log.h>
@@ -85,7 +86,7 @@ void check_destinations(const Request& request, std::initializer_list<std::strin
   }
   // A callback makes its own folders, and checks its own files.
   for (const std::string& path : {request.output, request.report, request.plot, request.trace}) {
-    if (!path.empty()) io::require_writable(path);
+    if (!path.empty() && !distribution::is_follower()) io::require_writable(path);
   }
 }
 
@@ -107,6 +108,7 @@ std::string predict_report(int64_t samples) { return with_setting({{"samples", s
 
 void write_destinations(const Request& request, const std::string& report, FunctionRef<void()> save_output,
                         const std::string& plot) {
+  if (distribution::is_follower()) return;
   // The small files take their space first, and their places last.
   std::optional<io::AtomicFile> report_file;
   std::optional<io::AtomicFile> plot_file;
@@ -118,7 +120,7 @@ void write_destinations(const Request& request, const std::string& report, Funct
 }
 
 RunProfile::RunProfile(const Request& request) : trace_(request.trace) {
-  if (!request.profile) return;
+  if (!request.profile || distribution::is_follower()) return;
   if (trace_.empty()) {
     profiler_.emplace(0);
   } else {

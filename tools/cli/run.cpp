@@ -38,6 +38,9 @@ class ShuffledBatches final : public DataSource {
       : model_(&model), samples_(&samples), rows_(std::move(rows)), batch_size_(batch_size) {}
 
   std::unique_ptr<BatchIterator> iterate(int64_t pass) const override { return batches().iterate(pass); }
+  std::unique_ptr<BatchIterator> iterate_share(int64_t pass, const Share& share) const override {
+    return batches().iterate_share(pass, share);
+  }
   std::optional<int64_t> size() const override { return batches().size(); }
 
  private:

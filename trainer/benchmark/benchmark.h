@@ -1,6 +1,7 @@
 #pragma once
 // Times the steps of a layer or a model. Afterwards its variables, and those of its optimizer and its metrics, hold
-// what they held before. One that was not built is built.
+// what they held before. One that was not built is built. Under a DataParallel, the ranks share each batch, and their
+// results are gathered.
 
 #include <cornu/core/settings.h>
 #include <cornu/layers/layer.h>

@@ -1,3 +1,4 @@
+#include <cornu/core/distribution/group.h>
 #include <cornu/core/format.h>
 #include <cornu/core/options.h>
 #include <cornu/trainer/benchmark/result.h>
@@ -49,9 +50,27 @@ void BenchmarkResult::add_run(const std::vector<double>& readings) {
   }
   for (size_t i = 1; i < readings.size(); ++i) batch_seconds_.push_back(readings[i] - readings[i - 1]);
   run_seconds_.push_back(readings.back() - readings.front());
+  gathered_.clear();
+}
+
+void BenchmarkResult::gather() {
+  distribution::Group* group = distribution::current_group();
+  if (group == nullptr) return;
+  gathered_.clear();
+  std::vector<Spread> all{throughput(), latency(), total_time()};
+  const double share = static_cast<double>(group->share().count(batch_size_)) / static_cast<double>(batch_size_);
+  group->agree("the end of a benchmark", {{"batch sizes", std::to_string(batch_size_)}});
+  for (double Spread::* statistic : {&Spread::mean, &Spread::median, &Spread::min, &Spread::max}) {
+    const std::vector<double> rates = group->gather(std::vector{all[0].*statistic * share});
+    all[0].*statistic = std::accumulate(rates.begin(), rates.end(), 0.0);
+    for (Spread& time : std::span(all).subspan(1))
+      time.*statistic = std::ranges::max(group->gather({&(time.*statistic), 1}));
+  }
+  gathered_ = std::move(all);
 }
 
 Spread BenchmarkResult::throughput() const {
+  if (!gathered_.empty()) return gathered_[0];
   const Spread seconds = latency();
   const auto samples = static_cast<double>(batch_size_);
   return {.mean = samples / seconds.mean,
@@ -60,8 +79,8 @@ Spread BenchmarkResult::throughput() const {
           .max = samples / seconds.min};
 }
 
-Spread BenchmarkResult::latency() const { return spread_of(batch_seconds_); }
-Spread BenchmarkResult::total_time() const { return spread_of(run_seconds_); }
+Spread BenchmarkResult::latency() const { return gathered_.empty() ? spread_of(batch_seconds_) : gathered_[1]; }
+Spread BenchmarkResult::total_time() const { return gathered_.empty() ? spread_of(run_seconds_) : gathered_[2]; }
 
 std::string BenchmarkResult::text() const {
   return strformat("Runs: {}, with {} batches of {} in all\n", runs(), batches(), batch_size_) +

@@ -20,6 +20,10 @@ class BenchmarkResult {
   /// Adds a run from a clock's readings in seconds: one at its start, and one at the end of each batch.
   void add_run(const std::vector<double>& readings);
 
+  /// Adds up the results of all ranks of this thread's DataParallel, if it has one: their shares of the throughput are
+  /// summed, and each time is the largest.
+  void gather();
+
   int64_t batch_size() const { return batch_size_; }
   int64_t runs() const { return std::ssize(run_seconds_); }
   /// The number of batches in all runs together.
@@ -44,6 +48,8 @@ class BenchmarkResult {
   int64_t batch_size_;
   std::vector<double> batch_seconds_;
   std::vector<double> run_seconds_;
+  /// Throughput, latency and total time, if they are those of all ranks.
+  std::vector<Spread> gathered_;
 };
 
 /// Named results side by side, as a text table with a line for each.

@@ -1,6 +1,7 @@
 // Runs a step over batches, and reads the clock between them.
 
 #include <cornu/core/backend.h>
+#include <cornu/core/distribution/group.h>
 #include <cornu/core/format.h>
 #include <cornu/core/program.h>
 #include <cornu/trainer/benchmark/benchmark.h>
@@ -28,6 +29,7 @@ BenchmarkResult time_batches(FunctionRef<void(int64_t)> run_batch, const Benchma
     }
     result.add_run(readings);
   }
+  result.gather();
   return result;
 }
 
@@ -64,6 +66,7 @@ BenchmarkResult benchmark_function(TreeFunction step, const TensorTree& data, co
   const auto on_packed = [&](const TensorTree& batch) { return step(unpack(batch).x); };
   const Mode mode = options.mode ? *options.mode : default_mode();
   if (mode == Mode::Eager) {
+    if (distribution::current_group() != nullptr) fail<StateError>("benchmark: DataParallel needs graph or jit mode");
     const auto run_eagerly = [&](int64_t batch, bool keep) {
       Transaction transaction;
       on_packed(batch_at(packed, batch % distinct, size));

@@ -1,3 +1,4 @@
+#include <cornu/core/distribution/group.h>
 #include <cornu/core/log.h>
 #include <cornu/trainer/checkpoint/backup.h>
 #include <cornu/trainer/checkpoint/history_state.h>
@@ -96,12 +97,11 @@ void restore_trainable(const Config& saved, Layer& model) {
 /// Layers, losses, metrics and optimizers may all make variables in their first step.
 void make_variables(const Run& run) {
   TrainerState& state = TrainerState::of(run.model);
-  const TensorTree batch = run.feed.peek();
   if (const Mode mode = run.model.mode(); mode != Mode::Eager) {
-    state.program(run.model, run.step, mode, specs_of(batch));
+    state.program(run.model, run.step, mode, run.feed.peek_specs());
   } else {
     const Transaction dropped;
-    state.run_step(run.model, run.step, batch);
+    state.run_step(run.model, run.step, run.feed.peek());
   }
 }
 
@@ -198,6 +198,10 @@ bool Backups::due_after_epoch() const {
 
 std::optional<Resumption> Backups::find() const {
   const std::optional<Loaded> loaded = folder_.load_latest();
+  if (distribution::Group* group = distribution::current_group()) {
+    group->agree("the search for a backup", {{"backups, so they must be given one folder that all can read",
+                                              loaded ? strformat("that of step {}", loaded->step) : "none"}});
+  }
   if (!loaded) return std::nullopt;
   try {
     run_->model.set_shuffle_state(shuffle_state_in(loaded->record));

@@ -1,3 +1,4 @@
+#include <cornu/core/distribution/group.h>
 #include <cornu/core/io/atomic_file.h>
 #include <cornu/core/io/system_error.h>
 #include <cornu/core/log.h>
@@ -111,6 +112,7 @@ void Folder::unlock() {
 }
 
 void Folder::claim() {
+  if (distribution::is_follower()) return;
   // Someone may have emptied or removed the folder since the last call.
   if (lock_ >= 0 && is_at(lock_, lock_file())) return;
   unlock();
@@ -124,6 +126,7 @@ void Folder::claim() {
 }
 
 void Folder::save(int64_t step, const Record& record) {
+  if (distribution::is_follower()) return;
   claim();
   write_record(file(step), record);
   Ints kept = steps();
@@ -138,6 +141,7 @@ void Folder::save(int64_t step, const Record& record) {
 }
 
 void Folder::remove() {
+  if (distribution::is_follower()) return;
   claim();
   for (const std::string& name : names_in(path_)) {
     if (name.ends_with(kSetAside) && step_of_name(std::string_view(name).substr(0, name.size() - kSetAside.size()))) {

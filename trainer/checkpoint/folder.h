@@ -12,6 +12,7 @@ struct Loaded {
 };
 
 /// A folder of records that are numbered by step. Anyone may read it, but only one of these at a time may write.
+/// Under a DataParallel, only rank 0's does.
 class Folder {
  public:
   /// Touches nothing yet. With no `keep`, no file is ever pruned.

@@ -75,13 +75,13 @@ Dataset Dataset::from_arrays(const ArrayTree& x, const ArrayTree& y, const Array
 Dataset Dataset::from_source(std::shared_ptr<const DataSource> source) {
   if (!source) fail("Dataset::from_source: the source is null");
   Stage stage{.size = source->size(), .infinite = source->is_infinite()};
-  stage.start = [source = std::move(source)](int64_t pass) {
+  stage.start = [source = std::move(source)](int64_t pass, const Share& share) {
     // The user's iterator may refer to its source, so it must be destroyed first.
     struct Pass {
       std::shared_ptr<const DataSource> source;
       Iterator iterator;
     };
-    Pass own{source, source->iterate(pass)};
+    Pass own{source, share.ranks > 1 ? source->iterate_share(pass, share) : source->iterate(pass)};
     if (!own.iterator) fail("Dataset::from_source: the source gave a null iterator");
     return make_iterator([own = std::move(own)] { return own.iterator->next(); });
   };
@@ -91,7 +91,7 @@ Dataset Dataset::from_source(std::shared_ptr<const DataSource> source) {
 Dataset Dataset::from_generator(std::function<Generator(int64_t pass)> start) {
   if (!start) fail("Dataset::from_generator: the function is empty");
   // Shared, so that it is never copied and outlives the generators, which may refer to what it captured.
-  return Dataset(Stage{[start = std::make_shared<decltype(start)>(std::move(start))](int64_t pass) {
+  return Dataset(Stage{[start = std::make_shared<decltype(start)>(std::move(start))](int64_t pass, const Share&) {
     return make_iterator([own = std::pair(start, (*start)(pass))] { return own.second(); });
   }});
 }
@@ -101,16 +101,20 @@ Dataset Dataset::map(std::function<Batch(Batch)> function, const MapOptions& opt
   require_at_least("map: threads", options.threads, 0);
   const auto apply = [function = std::make_shared<decltype(function)>(std::move(function)),
                       single_rows = stage_->single_rows](Batch element) {
+    const int64_t whole_rows = element.whole_rows;
     Batch mapped = (*function)(std::move(element));
+    mapped.whole_rows = whole_rows;
     if (single_rows && count_samples(mapped) != 1) {
       fail("Dataset::map: before batch, a sample must keep a first axis of size 1, but it came back with {}",
            count_samples(mapped));
     }
     return mapped;
   };
-  return Dataset(stage_->with_start([stage = stage_, apply, threads = options.threads](int64_t pass) {
-    if (threads > 0) return run_in_background(stage->start(pass), apply, threads, int64_t{2} * threads);
-    return make_iterator([input = stage->start(pass), apply]() -> std::optional<Batch> {
+  return Dataset(stage_->with_start([stage = stage_, apply, options](int64_t pass, const Share& share) {
+    Iterator elements = stage->start(pass, options.by_sample ? share : Share());
+    if (options.threads > 0)
+      return run_in_background(std::move(elements), apply, options.threads, int64_t{2} * options.threads);
+    return make_iterator([input = std::move(elements), apply]() -> std::optional<Batch> {
       std::optional<Batch> element = input->next();
       if (!element) return std::nullopt;
       return apply(std::move(*element));
@@ -126,9 +130,10 @@ Dataset Dataset::shuffle(const ShuffleOptions& options) const {
       return random_order(count, random::derive_seed(seed, pass));
     })));
   }
-  return Dataset(stage_->with_start([stage = stage_, size = options.buffer_size, seed](int64_t pass) {
-    return shuffle_through_buffer(stage->start(pass), size, random::derive_seed(seed, pass));
-  }));
+  return Dataset(
+      stage_->with_start([stage = stage_, size = options.buffer_size, seed](int64_t pass, const Share& share) {
+        return shuffle_through_buffer(stage->start(pass, share), size, random::derive_seed(seed, pass));
+      }));
 }
 
 Dataset Dataset::batch(int64_t size, const BatchOptions& options) const {
@@ -140,8 +145,8 @@ Dataset Dataset::batch(int64_t size, const BatchOptions& options) const {
     batches.size = drop ? *samples / size : divide_up(*samples, size);
     if (drop) input = take(*samples / size * size);
   }
-  batches.start = [stage = input.stage_, size, drop](int64_t pass) {
-    return stage->rows ? stage->rows->iterate(pass, size) : regroup(stage->start(pass), size, drop);
+  batches.start = [stage = input.stage_, size, drop](int64_t pass, const Share& share) {
+    return stage->rows ? stage->rows->iterate(pass, size, share) : regroup(stage->start(pass, {}), size, drop);
   };
   return Dataset(std::move(batches));
 }
@@ -153,12 +158,12 @@ Dataset Dataset::repeat(std::optional<int64_t> count) const {
   if (const std::optional<int64_t> each = stage_->size; count && each) {
     if (*count <= std::numeric_limits<int64_t>::max() / *each) rounds.size = *count * *each;
   }
-  rounds.start = [stage = stage_, count](int64_t pass) {
-    return make_iterator([stage, count, pass, round = int64_t{0}, input = Iterator()]() mutable {
+  rounds.start = [stage = stage_, count](int64_t pass, const Share& share) {
+    return make_iterator([stage, count, pass, share, round = int64_t{0}, input = Iterator()]() mutable {
       std::optional<Batch> element = input ? input->next() : std::nullopt;
       while (!element && round != count) {
         input.reset();
-        input = stage->start(inner_pass(pass, round++, count));
+        input = stage->start(inner_pass(pass, round++, count), share);
         element = input->next();
         if (!count) break;  // An empty round ends it, since more of them might never give an element.
       }
@@ -196,25 +201,30 @@ Dataset Dataset::stride(int64_t first, int64_t step, std::optional<int64_t> coun
       return [first, step](int64_t position) { return first + (position * step); };
     })));
   }
-  picked.start = [stage = stage_, first, step, count](int64_t pass) {
-    return make_iterator(
-        [input = stage->start(pass), gap = first, step, count, given = int64_t{0}]() mutable -> std::optional<Batch> {
-          if (given++ == count) return std::nullopt;
-          while (gap > 0 && input->next()) --gap;
-          gap = step - 1;
-          return input->next();
-        });
+  picked.start = [stage = stage_, first, step, count](int64_t pass, const Share& share) {
+    return make_iterator([input = stage->start(pass, share), gap = first, step, count,
+                          given = int64_t{0}]() mutable -> std::optional<Batch> {
+      if (given++ == count) return std::nullopt;
+      while (gap > 0 && input->next()) --gap;
+      gap = step - 1;
+      return input->next();
+    });
   };
   return Dataset(std::move(picked));
 }
 
 Dataset Dataset::prefetch(int64_t count) const {
   require_at_least("prefetch: count", count, 1);
-  return Dataset(stage_->with_start(
-      [stage = stage_, count](int64_t pass) { return run_in_background(stage->start(pass), nullptr, 1, count); }));
+  return Dataset(stage_->with_start([stage = stage_, count](int64_t pass, const Share& share) {
+    return run_in_background(stage->start(pass, share), nullptr, 1, count);
+  }));
 }
 
-std::unique_ptr<BatchIterator> Dataset::iterate(int64_t pass) const { return stage_->start(pass); }
+std::unique_ptr<BatchIterator> Dataset::iterate(int64_t pass) const { return stage_->start(pass, {}); }
+
+std::unique_ptr<BatchIterator> Dataset::iterate_share(int64_t pass, const Share& share) const {
+  return stage_->start(pass, share);
+}
 
 std::optional<int64_t> Dataset::size() const { return stage_->size; }
 

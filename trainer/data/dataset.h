@@ -32,6 +32,9 @@ struct BatchOptions {
 /// Options of `Dataset::map`.
 struct MapOptions {
   int threads = 0;  ///< Background threads that call the function at the same time. The order is kept.
+  /// Whether the function treats each sample on its own. After `batch`, a rank of a DataParallel then reads and maps
+  /// only its share.
+  bool by_sample = false;
 };
 
 /// Options of `Dataset::bucket_by_sequence_length`.
@@ -97,6 +100,7 @@ class Dataset : public DataSource {
   [[nodiscard]] Dataset prefetch(int64_t count = 2) const;
 
   std::unique_ptr<BatchIterator> iterate(int64_t pass) const override;
+  std::unique_ptr<BatchIterator> iterate_share(int64_t pass, const Share& share) const override;
   std::optional<int64_t> size() const override;
   bool is_infinite() const override;
 

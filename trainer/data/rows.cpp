@@ -72,13 +72,18 @@ Batch join_pieces(const std::vector<Piece>& pieces, int64_t rows) {
 
 }  // namespace
 
-Iterator RowView::iterate(int64_t pass, int64_t size) const {
-  return make_iterator([gather = gather, count = count, row_at = order(pass), size,
+Iterator RowView::iterate(int64_t pass, int64_t size, const Share& share) const {
+  return make_iterator([gather = gather, count = count, row_at = order(pass), size, share,
                         position = int64_t{0}]() mutable -> std::optional<Batch> {
     if (position == count) return std::nullopt;
-    Ints rows(static_cast<size_t>(std::min(size, count - position)));
-    for (int64_t& row : rows) row = row_at(position++);
-    return gather(rows);
+    const int64_t all = std::min(size, count - position);
+    const Share own = all >= share.ranks ? share : Share();
+    Ints rows(static_cast<size_t>(own.count(all)));
+    for (int64_t next = position + own.first(all); int64_t& row : rows) row = row_at(next++);
+    position += all;
+    Batch batch = gather(rows);
+    if (own.ranks > 1) batch.whole_rows = all;
+    return batch;
   });
 }
 
@@ -89,7 +94,7 @@ RowView RowView::select(int64_t new_count, std::function<Order(int64_t pass)> pi
 }
 
 Stage Stage::of(const RowView& rows) {
-  return {[rows](int64_t pass) { return rows.iterate(pass, 1); }, rows.count, false, true, rows};
+  return {[rows](int64_t pass, const Share&) { return rows.iterate(pass, 1); }, rows.count, false, true, rows};
 }
 
 // A Feistel network is a permutation of the numbers with an even count of bits. Applying it again until the result is

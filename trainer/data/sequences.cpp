@@ -222,9 +222,9 @@ Dataset Dataset::from_sequences(Tensors x, Tensors y) {
 Dataset Dataset::bucket_by_sequence_length(int64_t batch_size, const BucketOptions& options) const {
   if (batch_size < 1) fail("{}: batch_size must be 1 or more, got {}", kBucketing, batch_size);
   Stage batches{.size = batch(batch_size).size(), .infinite = stage_->infinite};
-  batches.start = [stage = stage_, batch_size, padding = Padding(options),
-                   keep_order = options.keep_order](int64_t pass) {
-    Iterator samples = stage->single_rows ? stage->start(pass) : regroup(stage->start(pass), 1, false);
+  batches.start = [stage = stage_, batch_size, padding = Padding(options), keep_order = options.keep_order](
+                      int64_t pass, const Share&) {
+    Iterator samples = stage->single_rows ? stage->start(pass, {}) : regroup(stage->start(pass, {}), 1, false);
     return make_iterator(Buckets(std::move(samples), batch_size, padding, keep_order));
   };
   return Dataset(std::move(batches));

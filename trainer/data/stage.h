@@ -20,15 +20,18 @@ struct RowView {
   int64_t count = 0;
   std::function<Order(int64_t pass)> order = [](int64_t) -> Order { return [](int64_t position) { return position; }; };
 
-  /// A pass in batches of `size` rows.
-  Iterator iterate(int64_t pass, int64_t size) const;
+  /// A pass in batches of `size` rows. Of each that has a row for every rank, it reads only the share.
+  Iterator iterate(int64_t pass, int64_t size, const Share& share = {}) const;
   /// `new_count` of these rows. `pick` gives for each pass the positions in this view.
   RowView select(int64_t new_count, std::function<Order(int64_t pass)> pick) const;
 };
 
 /// One step of a pipeline, with all before it. An iterator owns what it needs, so it may outlive its stage.
 struct Stage {
-  std::function<Iterator(int64_t pass)> start;
+  /// A stage that does not treat each sample on its own asks its input for whole batches.
+  using Start = std::function<Iterator(int64_t pass, const Share& share)>;
+
+  Start start;
   std::optional<int64_t> size = {};
   bool infinite = false;
   bool single_rows = false;          ///< Whether each element is one sample.
@@ -37,9 +40,7 @@ struct Stage {
   /// The rows one by one.
   static Stage of(const RowView& rows);
   /// The same number and kind of elements, made by `new_start`.
-  Stage with_start(std::function<Iterator(int64_t pass)> new_start) const {
-    return {std::move(new_start), size, infinite, single_rows};
-  }
+  Stage with_start(Start new_start) const { return {std::move(new_start), size, infinite, single_rows}; }
 };
 
 /// An iterator that calls `step` until it first gives nothing.

@@ -1,5 +1,7 @@
+#include <cornu/core/distribution/group.h>
 #include <cornu/core/format.h>
 #include <cornu/core/random/seed.h>
+#include <cornu/trainer/loop/accord.h>
 #include <cornu/trainer/loop/feed.h>
 
 #include <zlib.h>
@@ -28,6 +30,18 @@ TensorTree pruned(const TensorTree& tree) {
 
 SpecTree batch_specs(const TensorTree& packed, int64_t rows) {
   return packed.map([&](const Tensor& leaf) { return TensorSpec{leaf.shape().with(0, rows), leaf.dtype()}; });
+}
+
+/// The rows of the whole batch, of which a source may have given only this rank's share.
+int64_t whole_rows(const Batch& batch) {
+  const int64_t rows = count_rows(batch);
+  if (batch.whole_rows == 0) return rows;
+  const Share share = distribution::current_group() != nullptr ? distribution::current_group()->share() : Share();
+  if (rows != share.count(batch.whole_rows)) {
+    fail("the share of rank {} in a batch of {} has {} rows, got {}", share.rank, batch.whole_rows,
+         share.count(batch.whole_rows), rows);
+  }
+  return batch.whole_rows;
 }
 
 }  // namespace
@@ -97,6 +111,7 @@ TensorFeed::TensorFeed(const Batch& data, int64_t first_row, int64_t rows, int64
                        std::optional<int64_t> seed)
     : first_row_(first_row), rows_(rows), batch_size_(std::min(batch_size, rows)), seed_(seed), position_(rows) {
   const TensorTree packed = pack(data);
+  compare_first_rows(packed, false);
   leaves_ = packed.flatten();
   full_specs_ = batch_specs(packed, batch_size_);
   if (rows_ % batch_size_ != 0) last_specs_ = batch_specs(packed, rows_ % batch_size_);
@@ -136,16 +151,21 @@ TensorTree TensorFeed::peek() {
 void SourceFeed::start(int64_t pass) {
   ahead_.reset();
   iterator_.reset();
-  iterator_ = source_->iterate(pass);
+  const distribution::Group* group = distribution::current_group();
+  iterator_ = group != nullptr ? source_->iterate_share(pass, group->share()) : source_->iterate(pass);
   if (ended()) fail("the data source has no batches{}", pass > 0 ? strformat(" in pass {}", pass) : "");
   taken_ = 0;
-  first_rows_ = count_rows(*ahead_);
+  const bool is_first = std::exchange(first_rows_, whole_rows(*ahead_)) == 0;
+  if (group == nullptr || !is_first) return;
+  compare_first_rows(pack(ahead_->whole_rows == 0 ? *ahead_ : source_->iterate(pass)->next().value()), true);
 }
 
 TensorTree SourceFeed::peek() { return ended() ? TensorTree() : pack(*ahead_); }
 
+SpecTree SourceFeed::peek_specs() { return ended() ? SpecTree() : batch_specs(peek(), whole_rows(*ahead_)); }
+
 std::optional<uint32_t> SourceFeed::fingerprint() const {
-  if (taken_ == 0) return std::nullopt;
+  if (taken_ == 0 || is_share_) return std::nullopt;
   uLong checksum = 0;
   for (const Tensor& leaf : leaves_) {
     if (leaf.numel() > 0) checksum = crc32_z(checksum, leaf.buffer().as<const Bytef>(), leaf.buffer().size());
@@ -163,15 +183,17 @@ bool SourceFeed::ended() {
 
 Chunk SourceFeed::next(int64_t /*most*/) {
   const Batch batch = std::exchange(ahead_, std::nullopt).value();
-  const int64_t rows = count_rows(batch);
+  const int64_t rows = whole_rows(batch);
+  is_share_ = batch.whole_rows != 0;
   const TensorTree packed = pack(batch);
   leaves_ = packed.flatten();
   ++taken_;
-  if (SpecTree specs = specs_of(packed); specs != specs_) {
+  if (SpecTree specs = batch_specs(packed, rows); specs != specs_) {
     specs_ = std::move(specs);
     ++layout_;
   }
-  return {.data = leaves_, .specs = &specs_, .layout = layout_, .batch_size = rows, .batches = {}};
+  return {
+      .data = leaves_, .specs = &specs_, .layout = layout_, .batch_size = rows, .batches = {.shares_only = is_share_}};
 }
 
 }  // namespace cornu

@@ -45,6 +45,8 @@ class Feed {
 
   /// The next packed batch, which stays the next. The pass must not have ended.
   virtual TensorTree peek() = 0;
+  /// Its specs, which are the whole batch's even if a source has given only this rank's share.
+  virtual SpecTree peek_specs() { return specs_of(peek()); }
   /// The number of batches taken from the present pass.
   virtual int64_t taken() const = 0;
   /// The rows in the first batch of the present pass.
@@ -107,6 +109,7 @@ class SourceFeed final : public Feed {
   bool ended() override;
   Chunk next(int64_t most) override;
   TensorTree peek() override;
+  SpecTree peek_specs() override;
   int64_t taken() const override { return taken_; }
   int64_t batch_size() const override { return first_rows_; }
   std::optional<uint32_t> fingerprint() const override;
@@ -120,6 +123,7 @@ class SourceFeed final : public Feed {
   int64_t layout_ = 0;
   int64_t taken_ = 0;
   int64_t first_rows_ = 0;
+  bool is_share_ = false;
 };
 
 }  // namespace cornu

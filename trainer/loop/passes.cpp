@@ -54,7 +54,8 @@ void Passes::catch_up(const DataPosition& position, bool within_epoch) {
     fail("it is from a run on other data: that had taken {} batches, but there are now only {}", position.batches,
          feed_->taken());
   }
-  if (feed_->fingerprint() != position.fingerprint) {
+  if (const std::optional<uint32_t> now = feed_->fingerprint();
+      now && position.fingerprint && now != position.fingerprint) {
     write_log(LogLevel::Warning,
               "the data source gives other batches than before the backup, so this run will differ from one that never "
               "stopped. If the source shuffles, give it a seed.");

@@ -1,6 +1,8 @@
 #include <cornu/core/backend.h>
+#include <cornu/core/distribution/group.h>
 #include <cornu/core/format.h>
 #include <cornu/core/log.h>
+#include <cornu/trainer/loop/accord.h>
 #include <cornu/trainer/loop/step_loop.h>
 
 #include <algorithm>
@@ -19,7 +21,12 @@ Phase phase_of(Step step) {
   return step == Step::Test ? Phase::Test : Phase::Train;
 }
 
-const StopFlag& stop_flag(const Trainer& model, Phase phase) {
+std::string_view step_name(Phase phase) {
+  if (phase == Phase::Predict) return "predict_step";
+  return phase == Phase::Test ? "test_step" : "train_step";
+}
+
+StopFlag& stop_flag(Trainer& model, Phase phase) {
   if (phase == Phase::Predict) return model.stop_predicting;
   return phase == Phase::Test ? model.stop_evaluating : model.stop_training;
 }
@@ -36,23 +43,27 @@ StepLoop::StepLoop(Trainer& model, Step step, Feed& feed, Sink& sink, const Call
 
 int64_t StepLoop::run(std::optional<int64_t> limit, ProgressBar& progress, const Stretch& stretch) {
   const Phase phase = phase_of(step_);
-  const StopFlag& stop = stop_flag(*model_, phase);
+  StopFlag& stop = stop_flag(*model_, phase);
+  agree_on_steps(step_name(phase), *feed_, limit, state_->steps_per_execution);
   const int64_t most = limit.value_or(std::numeric_limits<int64_t>::max());
   int64_t taken = stretch.from;
   while (true) {
-    if (taken >= stretch.until || (stretch.interruptible && model_->interrupt_training && !stop)) return taken;
-    if (taken >= most || feed_->ended()) break;
     const bool begin_hook = callbacks_->wants_batch_begin(phase);
     const bool end_hook = callbacks_->wants_batch_end(phase);
+    const Pace pace = agree_on_pace(stop, stretch.interruptible ? &model_->interrupt_training : nullptr,
+                                    begin_hook || end_hook, merged_);
+    if (taken >= stretch.until || (pace.stop ? taken > stretch.from : pace.interrupt)) return taken;
+    if (progress.due() && taken > stretch.from) progress.update(taken, sink_->logs());
+    if (taken >= most || agree_on_end(*feed_)) break;
     const int64_t left = most - taken;
     const int64_t execution = std::min(state_->steps_per_execution, left);
-    if (begin_hook || end_hook || stop) {
+    if (pace.has_hooks || pace.stop) {
       if (begin_hook) callbacks_->batch_begin(phase, taken);
       taken += execute(execution);
       if (end_hook) sink_->report(*callbacks_, phase, taken - 1);
     } else {
       const Stopwatch watch;
-      const int64_t count = std::min(merged_, ((stretch.until - taken - 1) / execution) + 1);
+      const int64_t count = std::min(pace.merged, ((stretch.until - taken - 1) / execution) + 1);
       const int64_t steps = execute(count > left / execution ? left : count * execution);
       const double growth = std::min(kMergedSeconds / watch.seconds(), kMergedGrowth);
       const auto paced = static_cast<int64_t>(growth * static_cast<double>(steps) / static_cast<double>(execution));
@@ -60,8 +71,6 @@ int64_t StepLoop::run(std::optional<int64_t> limit, ProgressBar& progress, const
       merged_ = std::max(paced, growth >= 1 ? merged_ : 1);
       taken += steps;
     }
-    if (stop) return taken;
-    if (progress.due()) progress.update(taken, sink_->logs());
   }
   if (const int64_t expected = limit.value_or(feed_->size().value_or(0)); taken < expected) {
     progress.clear();
@@ -76,7 +85,7 @@ int64_t StepLoop::execute(int64_t steps) {
   const Mode mode = model_->mode();
   int64_t taken = 0;
   try {
-    while (taken < steps && !feed_->ended()) {
+    while (taken < steps && (taken == 0 ? !feed_->ended() : !agree_on_end(*feed_))) {
       const Chunk chunk = feed_->next(steps - taken);
       if (mode == Mode::Eager) {
         run_eagerly(chunk);
@@ -119,6 +128,9 @@ void StepLoop::run_compiled(Mode mode, Chunk chunk) {
 void StepLoop::run_eagerly(const Chunk& chunk) {
   if (state_->threads) {
     fail<StateError>("eager ops use the process's thread count, so a model with set_threads() needs graph or jit mode");
+  }
+  if (distribution::current_group() != nullptr) {
+    fail<StateError>("only a compiled step can be divided among ranks, so DataParallel needs graph or jit mode");
   }
   program_.reset();
   for (int64_t i = 0; i < chunk.batches.steps; ++i) {

@@ -1,6 +1,7 @@
 #include <cornu/core/format.h>
 #include <cornu/core/log.h>
 #include <cornu/trainer/checkpoint/backup.h>
+#include <cornu/trainer/loop/accord.h>
 #include <cornu/trainer/loop/evaluation.h>
 #include <cornu/trainer/loop/training.h>
 
@@ -45,7 +46,7 @@ class Fitting {
   History run() {
     begin();
     while (!is_over()) {
-      if (model_.interrupt_training || !run_epoch()) return interrupt();
+      if (pace().interrupt || !run_epoch()) return interrupt();
       if (backups_ && (is_over() || backups_->due_after_epoch())) back_up();
     }
     if (model_.optimizer() && history_.steps > 0) {
@@ -58,6 +59,7 @@ class Fitting {
   }
 
  private:
+  Pace pace() const { return agree_on_pace(model_.stop_training, &model_.interrupt_training); }
   bool is_over() const { return at_.stopped || at_.epoch >= options_.epochs; }
 
   /// Calls `on_train_begin`, and restores the latest backup if there is one.
@@ -128,8 +130,7 @@ class Fitting {
         at_.logs = sink_.logs();
         backed_up_ = false;
       }
-      if (model_.stop_training) return true;
-      if (model_.interrupt_training) return false;
+      if (const Pace now = pace(); now.stop || now.interrupt) return now.stop;
       if (at_.step < stretch.until) return true;
       back_up();
     }
@@ -155,7 +156,7 @@ class Fitting {
     history_.logs.push_back(logs);
     history_.epoch_seconds.push_back(duration);
     progress.finish(at_.step, logs);
-    at_ = {.epoch = at_.epoch + 1, .stopped = model_.stop_training};
+    at_ = {.epoch = at_.epoch + 1, .stopped = pace().stop};
     backed_up_ = false;
     return true;
   }

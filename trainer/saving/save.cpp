@@ -1,3 +1,4 @@
+#include <cornu/core/distribution/group.h>
 #include <cornu/core/io/atomic_file.h>
 #include <cornu/core/io/zip.h>
 #include <cornu/core/log.h>
@@ -83,6 +84,7 @@ void require_ending(const std::string& path, std::string_view ending) {
 
 void save_model(const Layer& model, const std::string& path, const SaveOptions& options) {
   saving::require_ending(path, ".keras");
+  if (distribution::is_follower()) return;
   saving::about(path, [&] { saving::archive_of(model, options).save(path); });
 }
 
@@ -92,6 +94,7 @@ std::vector<std::byte> model_to_bytes(const Layer& model, const SaveOptions& opt
 
 void save_weights(const Layer& model, const std::string& path) {
   saving::require_ending(path, ".weights.h5");
+  if (distribution::is_follower()) return;
   const std::vector<io::InputFile> pieces = saving::about(path, [&] { return saving::weights_of(model); });
   io::AtomicFile file(path);
   for (const io::InputFile& piece : pieces) {

@@ -19,6 +19,7 @@ void lower_window(plan::RoutineBuilder& builder);
 void lower_ordering(plan::RoutineBuilder& builder);
 void lower_indexing(plan::RoutineBuilder& builder);
 void lower_check(plan::RoutineBuilder& builder);
+void lower_collective(plan::RoutineBuilder& builder);
 
 /// A routine that needs no preparation.
 template <class F>

@@ -71,7 +71,8 @@ Piece Chain::joined() const {
     all.arguments.insert(all.arguments.end(), piece.arguments.begin(), piece.arguments.end());
     const bool repeats = rounds_of(piece, all.items) > 1;
     if (repeats) {
-      all.code += strformat("#pragma unroll 1\nfor (int round = 0; round * {} < (int)a[{}]; ++round)\n", piece.each, at);
+      all.code +=
+          strformat("#pragma unroll 1\nfor (int round = 0; round * {} < (int)a[{}]; ++round)\n", piece.each, at);
     }
     const std::string share = all.items == 1 ? "0, 0" : strformat("block * a[{0}], (int)a[{0}]", at);
     all.code += strformat("[]({}) {{\n{}}}(a + {}, {}, {});\n", kPieceParameters, piece.code, at + 1,

@@ -41,7 +41,8 @@ const auto reach = [&](Index i) {
 
 /// For an input's gradient, an item is the pixels that lie alike between strides, and so have the same taps.
 /// Those are among so many `tried` ones, which lie `skip` apart.
-constexpr std::string_view kReaders = R"(const Index r0 = item / (stride1 * stride2) % stride0, r1 = item / stride2 % stride1, r2 = item % stride2;
+constexpr std::string_view kReaders =
+    R"(const Index r0 = item / (stride1 * stride2) % stride0, r1 = item / stride2 % stride1, r2 = item % stride2;
 const Index n0 = (in0 + stride0 - 1) / stride0, n1 = (in1 + stride1 - 1) / stride1, n2 = (in2 + stride2 - 1) / stride2;
 const auto left_line = [&](Index i) {
   const Index p0 = i / (n1 * n2) % n0, p1 = i / n2 % n1, p2 = i % n2;
@@ -109,7 +110,8 @@ Contraction contraction_of(const ConvolutionShape& shape) {
 
   if (op == ir::Op::ConvInputGrad) {
     int64_t rows = images;
-    for (size_t axis = 0; axis < window.input.size(); ++axis) rows *= divide_up(window.input[axis], window.stride[axis]);
+    for (size_t axis = 0; axis < window.input.size(); ++axis)
+      rows *= divide_up(window.input[axis], window.stride[axis]);
     Ints skip = window.stride;
     Ints tried = window.size;
     for (size_t axis = 0; axis < skip.size(); ++axis) {
@@ -119,8 +121,17 @@ Contraction contraction_of(const ConvolutionShape& shape) {
     add_axes(numbers, "skip", skip, 1);
     add_axes(numbers, "tried", tried, 1);
     const Run run = run_if_whole(filters, Run::Terms);
-    return {dtype, Shape(window.stride).numel(), rows, channels, Shape(tried).numel() * filters, run,
-            run, inputs * channels, largest, std::string(kReaders), numbers};
+    return {dtype,
+            Shape(window.stride).numel(),
+            rows,
+            channels,
+            Shape(tried).numel() * filters,
+            run,
+            run,
+            inputs * channels,
+            largest,
+            std::string(kReaders),
+            numbers};
   }
   const bool forward = op == ir::Op::Conv;
   const bool padded = std::max(std::ranges::max(window.pad_low), std::ranges::max(window.pad_high)) > 0;

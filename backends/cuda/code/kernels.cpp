@@ -29,11 +29,11 @@ std::string module_source(std::span<const KernelSource* const> sources) {
     for (size_t kind = 0; kind < source.kinds.size(); ++kind) {
       const auto [function, is_new] = functions.try_emplace(source.kinds[kind], functions.size());
       if (is_new) {
-        text += strformat("\nHELPER void piece_{}({}) {{\n{}}}\n", function->second, kPieceParameters,
-                          function->first);
+        text += strformat("\nHELPER void piece_{}({}) {{\n{}}}\n", function->second, kPieceParameters, function->first);
       }
-      calls += source.merged ? strformat("if ((found & 0xffff) == {}) piece_{}(own, block, 0, 0);\n", kind, function->second)
-                             : strformat("piece_{}(a.v, blockIdx.x, 0, 0);\n", function->second);
+      calls += source.merged
+                   ? strformat("if ((found & 0xffff) == {}) piece_{}(own, block, 0, 0);\n", kind, function->second)
+                   : strformat("piece_{}(a.v, blockIdx.x, 0, 0);\n", function->second);
     }
     constexpr std::string_view kLookUp = R"(const long long found = find_piece(a.v, blockIdx.x);
 const long long* own = a.v + (found >> 16 & 0xffff);

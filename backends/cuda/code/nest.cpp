@@ -176,11 +176,13 @@ class PassWriter {
     const int64_t each = kBlockThreads / pass_.parts;
     const int64_t blocks = divide_up(pass_.outputs, each);
     piece_.items(pass_.splits == 1 ? pass_.outputs : blocks * each * pass_.splits, each, shares());
-    piece_.takes(kBlockMicros * (1 + (static_cast<double>(pass_.terms) / static_cast<double>(4 * pass_.parts * pass_.splits))));
+    piece_.takes(kBlockMicros *
+                 (1 + (static_cast<double>(pass_.terms) / static_cast<double>(4 * pass_.parts * pass_.splits))));
     piece_.number("outputs", pass_.outputs).number("terms", pass_.terms);
     piece_.number("blocks", blocks).number("share", divide_up(pass_.terms, pass_.splits));
     line("constexpr int PARTS = {}, STEP = {}, EACH = {}, WIDTH = {};", pass_.parts, pass_.step, each, pass_.width());
-    line("const Index split = {}, part = threadIdx.x / STEP % PARTS;", pass_.splits == 1 ? "0" : "(Index)block / blocks");
+    line("const Index split = {}, part = threadIdx.x / STEP % PARTS;",
+         pass_.splits == 1 ? "0" : "(Index)block / blocks");
     piece_.code(R"(const Index output = (Index)first_item + ((Index)block - split * blocks) * EACH +
                      (STEP > 1 ? threadIdx.x % STEP : threadIdx.x / PARTS);
 const bool has_output = output < (span != 0 ? (Index)first_item + span : outputs);
@@ -197,7 +199,8 @@ const Index end = lesser(terms, (split + 1) * share);)");
     write_body();
     piece_.code("}\n}");
     for (const int i : sums_) {
-      line("combine<PARTS, STEP>(s{0}, []({1} x, {1} y) -> {1} {{ return {2}; }});", i, type_of(i), joined(i, "x", "y"));
+      line("combine<PARTS, STEP>(s{0}, []({1} x, {1} y) -> {1} {{ return {2}; }});", i, type_of(i),
+           joined(i, "x", "y"));
     }
     piece_.code("if (part != 0 || !has_output) return;\n#pragma unroll\nfor (int lane = 0; lane < WIDTH; ++lane) {");
     // A reduction's result is dense, in the order of the kept loops.

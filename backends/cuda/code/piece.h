@@ -79,8 +79,10 @@ struct Piece {
   int64_t blocks() const { return divide_up(items, each); }
 };
 
-/// Its arguments and its own count of blocks. Unless `span` is 0, the blocks cover only so many items from `first_item`.
-inline constexpr std::string_view kPieceParameters = "const long long* a, unsigned block, long long first_item, int span";
+/// Its arguments and its own count of blocks. Unless `span` is 0, the blocks cover only so many items from
+/// `first_item`.
+inline constexpr std::string_view kPieceParameters =
+    "const long long* a, unsigned block, long long first_item, int span";
 
 /// Makes the piece do nothing while the word at `gate` is not 0.
 void add_gate(Piece& piece, const Place& gate);

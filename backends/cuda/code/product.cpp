@@ -6,7 +6,8 @@ namespace cornu::cuda {
 namespace {
 
 /// Where a block's tile lies, and which terms a thread takes, DEPTH at a time.
-constexpr std::string_view kFindTile = R"(constexpr int TILE = DOWN * ACROSS, PARTS = 256 / TILE, GROUP = LEFT == 2 || STAGED > 0 ? 4 : 1;
+constexpr std::string_view kFindTile =
+    R"(constexpr int TILE = DOWN * ACROSS, PARTS = 256 / TILE, GROUP = LEFT == 2 || STAGED > 0 ? 4 : 1;
 const int seat = threadIdx.x / ABREAST % TILE, part = threadIdx.x / (ABREAST * TILE) * ABREAST + threadIdx.x % ABREAST;
 const Index first_column = (Index)block % tiles_across * (ACROSS * WIDTH);
 const Index first_row = (Index)block / tiles_across % tiles_down * (DOWN * HEIGHT);
@@ -88,7 +89,8 @@ int64_t Tiling::depth(const Contraction& product) const {
 
 std::string to_string(const Tiling& tiling) {
   return strformat("tiles {}x{}, {}{}", tiling.down * tiling.height, tiling.across * tiling.width,
-                   tiling.staged > 0 ? "staged" : "direct", tiling.splits > 1 ? strformat(", {} splits", tiling.splits) : "");
+                   tiling.staged > 0 ? "staged" : "direct",
+                   tiling.splits > 1 ? strformat(", {} splits", tiling.splits) : "");
 }
 
 size_t scratch_bytes(const Contraction& product, const Tiling& tiling) {
@@ -114,11 +116,10 @@ std::vector<Piece> generate(const Contraction& product, const Tiling& tiling, co
   piece.number("share", turns * tiling.parts() * depth);
   for (const auto& [name, value] : product.numbers) piece.number(name, value);
   piece.code(strformat("constexpr int HEIGHT = {}, WIDTH = {}, DOWN = {}, ACROSS = {}, ABREAST = {}, UNROLL = {};",
-                       tiling.height, tiling.width, tiling.down, tiling.across, tiling.abreast,
-                       divide_up(8, depth)));
+                       tiling.height, tiling.width, tiling.down, tiling.across, tiling.abreast, divide_up(8, depth)));
   piece.code(strformat("constexpr int STAGED = {};", tiling.staged));
-  piece.code(strformat("constexpr int DEPTH = {}, LEFT = {}, RIGHT = {};\nconstexpr bool WIDE = {}, BIASED = {};", depth,
-                       static_cast<int>(left_runs ? product.left : Run::Neither),
+  piece.code(strformat("constexpr int DEPTH = {}, LEFT = {}, RIGHT = {};\nconstexpr bool WIDE = {}, BIASED = {};",
+                       depth, static_cast<int>(left_runs ? product.left : Run::Neither),
                        static_cast<int>(is_aligned(places.right) ? product.right : Run::Neither),
                        product.n % 4 == 0 && is_aligned(result), places.bias.has_value()));
   piece.reads("left", "T", places.left).reads("right", "T", places.right).writes("result", "T", result);

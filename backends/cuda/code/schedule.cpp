@@ -22,7 +22,9 @@ void share_out(Pass& pass, const Ints& loops, bool may_split) {
   for (size_t loop = 0; loop < loops.size(); ++loop) {
     (pass.reduced[loop] ? pass.terms : pass.outputs) *= loops[loop] / (loop + 1 == loops.size() ? pass.pack : 1);
   }
-  const auto power_of_two = [](int64_t count) { return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(count))); };
+  const auto power_of_two = [](int64_t count) {
+    return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(count)));
+  };
   const int64_t useful = power_of_two(divide_up(pass.terms, kFewestTerms));
   const int64_t needed = power_of_two(divide_up(kResidentBlocks * kBlockThreads, pass.outputs));
   // So many neighbours read a whole line of the cache.

@@ -91,9 +91,10 @@ Reading direct_reading(const Contraction& product, const Tiling& tiling) {
   const double depth = real(tiling.depth(product));
   const double left_loads = real(tiling.height) * loads_per_element(left);
   const double right_loads = real(tiling.width) * loads_per_element(product.right);
-  return {(has_patches(product) ? (left_loads * kPatchLoad) + (kPatchTerm / depth) : left_loads) + right_loads,
-          (left_loads * warp.load_cycles(left, warp.down)) + (right_loads * warp.load_cycles(product.right, warp.across)),
-          std::ceil(real(tiling.turns(product)) * depth / 8) * kDirectRead};
+  return {
+      (has_patches(product) ? (left_loads * kPatchLoad) + (kPatchTerm / depth) : left_loads) + right_loads,
+      (left_loads * warp.load_cycles(left, warp.down)) + (right_loads * warp.load_cycles(product.right, warp.across)),
+      std::ceil(real(tiling.turns(product)) * depth / 8) * kDirectRead};
 }
 
 /// The blocks that a processor's registers hold, by the sums of a thread.
@@ -116,7 +117,8 @@ double estimate_micros(const Contraction& product, const Tiling& tiling) {
   const double setup = (sums * (parts > 1 ? 8 : 2)) + real((has_patches(product) ? 60 : 12) * tiling.height) + 80;
   const double issue = crowd * ((terms * (sums + reading.instructions)) + setup) * kIssue;
   const double cache = crowd * terms * reading.cycles * kWarpsInBlock * kCycle;
-  const int64_t lines = std::min(tiling.down * tiling.height, product.m) + std::min(tiling.across * tiling.width, product.n);
+  const int64_t lines =
+      std::min(tiling.down * tiling.height, product.m) + std::min(tiling.across * tiling.width, product.n);
   const double traffic = blocks * real(lines) * terms * parts * kElementTraffic;
 
   const double storing = real(tiling.splits * product.results) * kElementTraffic;
@@ -132,7 +134,8 @@ std::vector<Tiling> possible_tilings(const Contraction& product, bool may_split)
     const int64_t tiles = tiling.blocks(product);
     const int64_t turns = tiling.turns(product);
     int64_t last = 1;
-    for (const int64_t blocks : {kProcessors / 4, kProcessors / 2, kProcessors, 2 * kProcessors, 4 * kProcessors, 8 * kProcessors}) {
+    for (const int64_t blocks :
+         {kProcessors / 4, kProcessors / 2, kProcessors, 2 * kProcessors, 4 * kProcessors, 8 * kProcessors}) {
       tiling.splits = divide_up(turns, divide_up(turns, std::max<int64_t>(1, blocks / tiles)));
       if (may_split && tiling.splits > last && tiling.splits * product.results * element <= kMostScratchBytes) {
         all.push_back(tiling);
@@ -159,8 +162,8 @@ std::vector<Tiling> possible_tilings(const Contraction& product, bool may_split)
           Tiling staged = direct;
           staged.staged = terms;
           const int64_t lines = (down * height) + (across * width);
-          if (terms >= direct.parts() && terms <= 32 * direct.parts() && terms <= std::max<int64_t>(16, power_above(product.k)) &&
-              (lines + 8) * terms * element <= kSharedBytes) {
+          if (terms >= direct.parts() && terms <= 32 * direct.parts() &&
+              terms <= std::max<int64_t>(16, power_above(product.k)) && (lines + 8) * terms * element <= kSharedBytes) {
             add(staged);
           }
         }

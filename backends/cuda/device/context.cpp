@@ -32,7 +32,8 @@ Context::Context(int ordinal) : ordinal_(ordinal) {
 
   calls_.retain_context(&context_, device);
   const Scope scope(*this);
-  for (CUstream* stream : {&compute_, &upload_, &capture_}) calls_.create_stream(stream, CU_STREAM_NON_BLOCKING);
+  for (CUstream* stream : {&compute_, &upload_, &collective_, &capture_})
+    calls_.create_stream(stream, CU_STREAM_NON_BLOCKING);
 }
 
 void Context::leave() const {

@@ -21,6 +21,7 @@ class Context {
   /// All kernels run on this one, so memory that one has done with may go to the next at once.
   CUstream compute_stream() const { return compute_; }
   CUstream upload_stream() const { return upload_; }
+  CUstream collective_stream() const { return collective_; }
 
   /// Queues a generated kernel, whose one parameter is `words`.
   void launch(CUfunction kernel, unsigned blocks, unsigned threads, void* words, CUstream stream) const;
@@ -53,6 +54,7 @@ class Context {
   CUcontext context_ = nullptr;
   CUstream compute_ = nullptr;
   CUstream upload_ = nullptr;
+  CUstream collective_ = nullptr;
   /// Captures have a stream of their own, so that other threads can go on computing.
   CUstream capture_ = nullptr;
   mutable std::mutex capture_mutex_;

@@ -14,14 +14,17 @@ constexpr int64_t kMostOwnChannels = 64;
 void add_own_product(Site& site, const Contraction& product, const Tiling& tiling) {
   const std::vector<Place>& places = site.operands;
   const std::optional<Place> bias = places.size() == 4 ? std::optional(places[2]) : std::nullopt;
-  for (Piece& piece : generate(product, tiling, {places[0], places[1], bias, places.back(), site.scratch}, site.specialised)) {
+  for (Piece& piece :
+       generate(product, tiling, {places[0], places[1], bias, places.back(), site.scratch}, site.specialised)) {
     site.work.emplace_back(std::move(piece));
   }
 }
 
 void lower_own_product(plan::RoutineBuilder& builder, const Contraction& product) {
   const Tiling tiling = choose_tiling(product);
-  add_call(builder, [=](Site& site) { add_own_product(site, product, tiling); }, scratch_bytes(product, tiling), ", " + to_string(tiling));
+  add_call(
+      builder, [=](Site& site) { add_own_product(site, product, tiling); }, scratch_bytes(product, tiling),
+      ", " + to_string(tiling));
 }
 
 void add_bias(Site& site, const ProductShape& shape, int64_t largest) {
@@ -80,9 +83,7 @@ void lower_product(plan::RoutineBuilder& builder) {
   });
 }
 
-bool suits_library(const ProductShape& shape) {
-  return shape.batch * shape.m * shape.n * shape.k > kMostOwnMultiplies;
-}
+bool suits_library(const ProductShape& shape) { return shape.batch * shape.m * shape.n * shape.k > kMostOwnMultiplies; }
 
 bool suits_library(const ConvolutionShape& shape) {
   return shape.window.groups != 1 || std::min(shape.channels, shape.filters) > kMostOwnChannels;

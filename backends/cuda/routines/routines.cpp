@@ -31,6 +31,8 @@ void lower_routine(Gpu& gpu, plan::RoutineBuilder& builder) {
     case ir::Op::Gather: lower_gather(builder); break;
     case ir::Op::ScatterAdd: lower_scatter(builder); break;
     case ir::Op::Check: lower_check(builder); break;
+    case ir::Op::SumStart:
+    case ir::Op::SumEnd: lower_collective(builder); break;
     default: fail<BackendError>("the cuda backend has no routine for {}", builder.node().primitive->name);
   }
 }

@@ -83,6 +83,7 @@ void lower_sort(plan::RoutineBuilder& builder);
 void lower_gather(plan::RoutineBuilder& builder);
 void lower_scatter(plan::RoutineBuilder& builder);
 void lower_check(plan::RoutineBuilder& builder);
+void lower_collective(plan::RoutineBuilder& builder);
 
 /// Whether the library is likely to be faster than generated code.
 bool suits_library(const ProductShape& shape);

@@ -24,8 +24,13 @@ Tensors large_operands() {
 
 TEST_F(CudaProducts, EveryTilingMeetsEveryLayoutAndRaggedEdges) {
   std::string plans;
-  for (const auto& [m, n, k] :
-       std::vector<std::array<int64_t, 3>>{{1, 1, 1}, {33, 10, 67}, {32, 64, 128}, {9, 12, 5001}, {1100, 132, 68}}) {
+  for (const auto& [m, n, k] : std::vector<std::array<int64_t, 3>>{{1, 1, 1},
+                                                                   {33, 10, 67},
+                                                                   {32, 64, 128},
+                                                                   {9, 12, 5001},
+                                                                   {1100, 132, 68},
+                                                                   {2050, 130, 133},
+                                                                   {260, 260, 1028}}) {
     SCOPED_TRACE(to_string(Shape{m, n, k}));
     const auto products = [](std::span<const Tensor> x) {
       return Tensors{prim::matmul(x[0], x[2]) + x[4], prim::matmul(x[0], x[3], false, true),
@@ -61,7 +66,9 @@ TEST_F(CudaProducts, ConvolutionsAndTheirGradientsAreProductsOfPatches) {
                                             {{4, 15, 16, 12}, {3, 2, 12, 10}, 2, "same"},
                                             {{2, 9, 9, 8}, {1, 1, 8, 8}, 3, "valid"}}) {
     SCOPED_TRACE(to_string(test.kernel));
-    const auto forward = [&](std::span<const Tensor> x) { return Tensors{ops::conv(x[0], x[1], test.stride, test.padding)}; };
+    const auto forward = [&](std::span<const Tensor> x) {
+      return Tensors{ops::conv(x[0], x[1], test.stride, test.padding)};
+    };
     const auto both_ways = [&](std::span<const Tensor> x) {
       Tensors results = weighted_gradients(forward, x);
       results.push_back(forward(x)[0]);
@@ -93,7 +100,8 @@ TEST_F(CudaLibraries, ProductsWorkWhateverTheLibraryDeclines) {
   for (const FlatFunction function : {FlatFunction(kPlainProduct), FlatFunction(kBiasedProduct)}) {
     controls().reset_counts();
     controls().fail_call("cublasLtMatmulAlgoGetHeuristic", 1, kNotSupported);
-    EXPECT_TRUE(results_agree(run_in({"cuda", Mode::Jit}, function, inputs), run_in({"cpu", Mode::Graph}, function, inputs), 2e-5));
+    EXPECT_TRUE(results_agree(run_in({"cuda", Mode::Jit}, function, inputs),
+                              run_in({"cpu", Mode::Graph}, function, inputs), 2e-5));
     EXPECT_GT(count("cublasLtMatmulAlgoGetHeuristic"), 0);
   }
 }

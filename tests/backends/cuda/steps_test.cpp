@@ -61,7 +61,8 @@ TEST_F(CudaSteps, ABulkyBatchIsReadWhereItLiesOrGatheredIfShuffled) {
   const Tensor on_gpu = jit([](const Tensor& all) { return all + 1; })(x);
   const Ints order{0, 1, 2, 3, 7, 6, 5, 4};
   for (const Mode mode : {Mode::Graph, Mode::Jit}) {
-    const Program last(mode, TensorSpec{{4, kWidth}}, [](const TensorTree& batch) { return batch.leaf()[{Slice{}, -1}]; });
+    const Program last(mode, TensorSpec{{4, kWidth}},
+                       [](const TensorTree& batch) { return batch.leaf()[{Slice{}, -1}]; });
     for (const bool shuffled : {false, true}) {
       std::vector<float> got(8);
       const Buffer output(got.data(), got.size() * sizeof(float));

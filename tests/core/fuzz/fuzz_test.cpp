@@ -2,6 +2,7 @@
 // A failure prints the graph and its plan. The test's name holds the seed: --gtest_filter='*cpu_small_17' runs one.
 
 #include <cornu/core/autodiff.h>
+#include <cornu/core/distribution/data_parallel.h>
 #include <cornu/core/format.h>
 #include <cornu/core/primitives/build.h>
 #include <cornu/core/program.h>
@@ -194,6 +195,20 @@ TEST_P(RandomGraph, AgreesWithEagerReference) {
     ASSERT_TRUE(within(step.run(setting, step.dtype()), expected, allowed))
         << setting << " on " << setting.threads << " threads\n"
         << explain({"reference", Mode::Graph}) << (compiles ? explain(setting) : "");
+  }
+}
+
+// Each rank of mpirun runs this.
+TEST(RandomGraphs, DISABLED_AreTheSameOnSeveralRanks) {
+  const CapturedLog unread;
+  const DataParallel ranks;
+  for (const Trial& trial : trials()) {
+    if (trial.large && trial.seed >= 20) continue;
+    const RandomStep step(trial);
+    const Tensors actual = step.run({trial.backend, Mode::Graph, 1 + ranks.rank()}, step.dtype());
+    const DataParallel::Alone alone;
+    const Tensors expected = step.run({"reference", Mode::Eager}, step.dtype());
+    EXPECT_TRUE(within(actual, expected, allowances(step, expected))) << trial;
   }
 }
 

@@ -78,7 +78,9 @@ int elementwise_arity(Op op) {
 
 std::vector<Op> all_ops() {
   std::vector<Op> ops;
-  for (const ir::Primitive& primitive : ir::primitives()) ops.push_back(primitive.op);
+  for (const ir::Primitive& primitive : ir::primitives()) {
+    if (!ir::is_collective(primitive.op)) ops.push_back(primitive.op);  // Those need ranks: see tests/distribution.
+  }
   return ops;
 }
 

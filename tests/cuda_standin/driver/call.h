@@ -1,5 +1,5 @@
 #pragma once
-// What surrounds every call of the four libraries: the lock, the counts, planted failures and reports of violations.
+// What surrounds every call of the libraries: the lock, the counts, planted failures and reports of violations.
 
 #include <cuda.h>
 #include <fmt/core.h>

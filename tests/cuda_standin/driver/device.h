@@ -7,7 +7,7 @@
 namespace cornu::standin {
 
 /// Each device's compute capability, times ten.
-inline constexpr std::array kDeviceArchitectures = {80, 90};
+inline constexpr std::array kDeviceArchitectures = {80, 90, 80, 90};
 constexpr int kWarpSize = 32;
 constexpr int kMaxBlockThreads = 1024;
 constexpr int kMaxSharedBytes = 48 << 10;

@@ -108,7 +108,8 @@ void launch_configured(const CUlaunchConfig* given, CUfunction handle, void** pa
     if (attribute.id != CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) {
       violate(CUDA_ERROR_INVALID_VALUE, "the stand-in has no launch attribute {}", static_cast<int>(attribute.id));
     }
-    if (kDeviceArchitectures[current_device()] < 90) violate(CUDA_ERROR_NOT_SUPPORTED, "launches overlap from sm_90 on");
+    if (kDeviceArchitectures[current_device()] < 90)
+      violate(CUDA_ERROR_NOT_SUPPORTED, "launches overlap from sm_90 on");
   }
   launch_kernel(handle, config.gridDimX, config.gridDimY, config.gridDimZ, config.blockDimX, config.blockDimY,
                 config.blockDimZ, config.sharedMemBytes, config.hStream, parameters, extra);

@@ -5,6 +5,7 @@
 #include "tests/cuda_standin/driver/handles.h"
 
 #include <algorithm>
+#include <map>
 #include <thread>
 
 namespace cornu::standin {
@@ -19,6 +20,10 @@ struct Capture {
   std::thread::id thread = std::this_thread::get_id();
   bool spoiled = false;
   std::vector<Work> works = {};
+  /// The other streams that have joined it, each with the works up to its last.
+  std::map<CUstream, size_t> forks = {};
+  /// For each of those, the works that the first stream has waited for.
+  std::map<CUstream, size_t> rejoined = {};
 };
 
 struct Stream {
@@ -30,6 +35,8 @@ struct Event {
   int device;
   Clock time = {};
   uintptr_t capture = 0;  ///< The capture that last recorded it, if one did.
+  CUstream captured_on = nullptr;
+  size_t captured_works = 0;
   int queries = 0;
 };
 
@@ -55,7 +62,8 @@ const Stream& stream_at(CUstream handle) {
 }
 
 Capture* capture_of(CUstream stream) {
-  const auto found = std::ranges::find(captures, stream, &Capture::stream);
+  const auto found = std::ranges::find_if(
+      captures, [&](const Capture& capture) { return capture.stream == stream || capture.forks.contains(stream); });
   return found == captures.end() ? nullptr : &*found;
 }
 
@@ -80,12 +88,19 @@ void wait_for_event(CUstream handle, CUevent event_handle, unsigned flags) {
   const Event& event = events[event_handle];
   Capture* capture = capture_of(handle);
   if (capture == nullptr && event.capture != 0) {
-    violate(CUDA_ERROR_CAPTURED_EVENT,
-            "the event was recorded in a capture, and the stand-in captures only one stream");
+    const auto open = std::ranges::find(captures, event.capture, &Capture::id);
+    if (open == captures.end())
+      violate(CUDA_ERROR_CAPTURED_EVENT, "the event was recorded in a capture that has ended");
+    open->forks.emplace(handle, 0);
+    return;
   }
   if (capture != nullptr && event.capture != capture->id) {
     capture->spoiled = true;
     violate(CUDA_ERROR_STREAM_CAPTURE_ISOLATION, "a capturing stream waits for work outside its capture");
+  }
+  if (capture != nullptr && capture->stream == handle) {
+    size_t& seen = capture->rejoined[event.captured_on];
+    seen = std::max(seen, event.captured_works);
   }
   queue_clock(stream.queue).merge(event.time);
 }
@@ -104,7 +119,10 @@ void record_event(CUevent handle, CUstream stream_handle) {
   Event& event = events[handle];
   require_current(event.device, "event");
   const Capture* capture = capture_of(stream_handle);
-  event = capture != nullptr ? Event{.device = event.device, .capture = capture->id}
+  event = capture != nullptr ? Event{.device = event.device,
+                                     .capture = capture->id,
+                                     .captured_on = stream_handle,
+                                     .captured_works = capture->works.size()}
                              : Event{.device = event.device, .time = queue_clock(stream.queue)};
 }
 
@@ -143,6 +161,11 @@ void end_capture(CUstream handle, CUgraph* graph) {
   Capture capture = std::move(*found);
   captures.erase(captures.begin() + (found - captures.data()));
   if (capture.spoiled) refuse(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+  for (const auto& [fork, works] : capture.forks) {
+    if (!capture.rejoined.contains(fork) || capture.rejoined[fork] < works) {
+      violate(CUDA_ERROR_STREAM_CAPTURE_UNJOINED, "the capture's stream has not waited for another that joined it");
+    }
+  }
   *graph = graphs.add({stream.device, std::make_shared<std::vector<Work>>(std::move(capture.works))});
 }
 
@@ -181,6 +204,7 @@ void submit(CUstream stream, Work work) {
   if (Capture* capture = capture_of(stream)) {
     if (capture->spoiled) refuse(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
     capture->works.push_back(std::move(work));
+    if (stream != capture->stream) capture->forks[stream] = capture->works.size();
     return;
   }
   auto batch = std::make_shared<std::vector<Work>>();

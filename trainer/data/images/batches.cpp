@@ -77,12 +77,14 @@ ImageDataset make_image_dataset(const std::string& directory, const ImageDataset
   if (options.shuffle) numbers = numbers.shuffle({.seed = options.seed});
   if (options.batch_size) numbers = numbers.batch(*options.batch_size);
   if (options.label_mode) {
-    numbers = numbers.map([files, mode = *options.label_mode](Batch batch) {
-      std::vector<int32_t> labels;
-      for (const int32_t file : batch.x.leaf().data<int32_t>()) labels.push_back(files->label(file));
-      batch.y = images::encode_labels(labels, mode, std::ssize(files->class_names()));
-      return batch;
-    });
+    numbers = numbers.map(
+        [files, mode = *options.label_mode](Batch batch) {
+          std::vector<int32_t> labels;
+          for (const int32_t file : batch.x.leaf().data<int32_t>()) labels.push_back(files->label(file));
+          batch.y = images::encode_labels(labels, mode, std::ssize(files->class_names()));
+          return batch;
+        },
+        {.by_sample = true});
   }
   return {images::with_pixels(numbers, files, resizer, options.threads), files};
 }
@@ -111,7 +113,7 @@ Dataset images::with_pixels(const Dataset& numbers, std::shared_ptr<const ImageF
     batch.x = batch.x.map([&](const Tensor&) { return Tensor::adopt(pixels, spec); });
     return batch;
   };
-  return numbers.map(read, {.threads = threads.value_or(std::min(thread_count(), kMostByDefault))});
+  return numbers.map(read, {.threads = threads.value_or(std::min(thread_count(), kMostByDefault)), .by_sample = true});
 }
 
 Tensor images::encode_labels(const std::vector<int32_t>& labels, std::string_view label_mode, int64_t classes) {

@@ -1,0 +1,6 @@
+target_compile_definitions(${target} PRIVATE CORNU_MPIEXEC="${MPIEXEC_EXECUTABLE}" CORNU_SELF="$<TARGET_FILE:${target}>")
+set_tests_properties(${folder} PROPERTIES PROCESSORS 2 TIMEOUT 600 ENVIRONMENT "${CORNU_MPI_ENVIRONMENT}")
+if(TARGET cornu_command)
+  add_dependencies(${target} cornu_command)
+  target_compile_definitions(${target} PRIVATE CORNU_COMMAND="$<TARGET_FILE:cornu_command>")
+endif()
