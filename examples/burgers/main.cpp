@@ -50,7 +50,7 @@ double error_of(Sequential& model) {
 int main(int argc, char** argv) try {
   if (argc < 2) throw std::invalid_argument("usage: burgers MODEL.keras [POINTS [ITERATIONS [SEED]]]");
   const int64_t count = argc > 2 ? std::stoll(argv[2]) : 5'000;
-  const int64_t iterations = argc > 3 ? std::stoll(argv[3]) : 4'000;
+  const int64_t iterations = argc > 3 ? std::stoll(argv[3]) : 8'000;
   set_random_seed(argc > 4 ? std::stoll(argv[4]) : 1);
 
   set_dtype_policy("float64");

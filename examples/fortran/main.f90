@@ -22,7 +22,7 @@ program solver
   call report("the same fluid")
   u(1, :) = solved(4*viscosity)
   call report("a thicker fluid")
-  call check(cornu_fit(model, cornu_array(points), cornu_array(u), batch_size=64, epochs=200))
+  call check(cornu_fit(model, cornu_array(points), cornu_array(u), batch_size=64, epochs=1000))
   call report("after tuning")
 
   call check(cornu_save(model, destination))

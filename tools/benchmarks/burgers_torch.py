@@ -10,7 +10,7 @@ import torch
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("points", type=int, nargs="?", default=5_000)
-    parser.add_argument("iterations", type=int, nargs="?", default=4_000)
+    parser.add_argument("iterations", type=int, nargs="?", default=8_000)
     arguments = parser.parse_args()
 
     torch.manual_seed(1)
