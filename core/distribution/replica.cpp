@@ -64,7 +64,10 @@ void Replica::require_one_batch_size(std::span<const TensorSpec> inputs) const {
 
 void Replica::run(const Executable& part, RunArguments arguments, std::span<const size_t> output_bytes) const {
   const Batches whole = arguments.batches;
-  if (rows_ == 0 || whole.shares_only) return part.run(arguments);
+  if (rows_ == 0 || whole.shares_only) {
+    part.run(arguments);
+    return;
+  }
   // The shares of two batches are not neighbours, so each step is a run of its own.
   std::vector<Buffer> outputs(arguments.outputs.begin(), arguments.outputs.end());
   arguments.outputs = outputs;

@@ -110,7 +110,7 @@ TEST_F(Equality, ADatasetOfWhichARankReadsOnlyItsShare) {
     return results;
   });
   // One whole batch is read to compare the ranks' data, and a batch with too few rows is read whole.
-  EXPECT_EQ(mapped, (std::vector<int64_t>{12 + (2 * (24 / size() + 1)), 50}));
+  EXPECT_EQ(mapped, (std::vector<int64_t>{12 + (2 * ((24 / size()) + 1)), 50}));
 }
 
 TEST_F(Equality, AStepThatOverflowsOnOneRankIsSkippedOnAll) {

@@ -58,7 +58,7 @@ TEST(Joining, AModelGoesOnAloneAfterwards) {
     shared = twice.program(x);
   }
   EXPECT_TRUE(all_close(model.predict_on_batch(x), together));
-  EXPECT_TRUE(throws_with([&] { (*shared)(shared->inputs().map([&](const TensorSpec&) { return x; })); },
+  EXPECT_TRUE(throws_with([&] { (*shared)(shared->inputs().map([&](const TensorSpec&) { return Tensor(x); })); },
                           {"compiled for the ranks of a DataParallel"}));
 }
 

@@ -51,8 +51,11 @@ class RankSums {
 void lower_collective(plan::RoutineBuilder& builder) {
   add_call(builder, [op = builder.node().op(), spec = builder.input_spec(0)](Site& site) {
     site.work.emplace_back([op, spec, &context = site.gpu.context, operands = site.operands](Frame& frame) {
-      if (op == ir::Op::SumEnd) return RankSums::of(context).end(frame.stream);
-      RankSums::of(context).start(frame.at(operands[0]), frame.at(operands[2]), spec, frame.stream);
+      if (op == ir::Op::SumEnd) {
+        RankSums::of(context).end(frame.stream);
+      } else {
+        RankSums::of(context).start(frame.at(operands[0]), frame.at(operands[2]), spec, frame.stream);
+      }
     });
   });
 }

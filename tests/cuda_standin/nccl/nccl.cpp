@@ -143,10 +143,10 @@ ncclResult_t ncclAllReduce(const void* terms, void* sums, size_t count, ncclData
       submit(stream, sum_work<T>(member, address_of(terms), address_of(sums), count, type));
     };
     switch (type) {
-      case ncclFloat32: return queue(float{});
-      case ncclFloat64: return queue(double{});
-      case ncclInt32: return queue(uint32_t{});
-      case ncclInt64: return queue(uint64_t{});
+      case ncclFloat32: queue(float{}); break;
+      case ncclFloat64: queue(double{}); break;
+      case ncclInt32: queue(uint32_t{}); break;
+      case ncclInt64: queue(uint64_t{}); break;
       default: violate(ncclInvalidArgument, "the stand-in has no type {}", static_cast<int>(type));
     }
   });
