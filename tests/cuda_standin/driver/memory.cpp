@@ -25,8 +25,11 @@ size_t device_extent = 0;  ///< How much of each half has been given out.
 size_t pinned_extent = 0;
 size_t memory_limit = kDefaultDeviceMemory;
 std::array<size_t, kDeviceArchitectures.size()> bytes_in_use{};
-/// A protection key opens device memory to one thread with one instruction. Without one, mprotect does it.
+/// A protection key opens device memory to one thread with one instruction. Without one, each stretch that the
+/// thread touches is opened from the fault, since mprotect takes time for every page.
 int protection_key = -1;
+constexpr size_t kStretch = 256 << 10;
+[[gnu::tls_model("initial-exec")]] thread_local volatile bool opens_on_fault = false;
 struct sigaction earlier_fault_handler;
 
 Address reserve(size_t bytes) {
@@ -38,7 +41,9 @@ Address reserve(size_t bytes) {
 }
 
 void on_fault(int, siginfo_t* info, void*) {
-  if (address_of(info->si_addr) - space.begin < kHalfSpace) {
+  if (const size_t offset = address_of(info->si_addr) - space.begin; offset < kHalfSpace) {
+    void* stretch = pointer_to(space.begin + (offset / kStretch * kStretch));
+    if (opens_on_fault && mprotect(stretch, kStretch, PROT_READ | PROT_WRITE) == 0) return;
     constexpr std::string_view kMessage = "CUDA stand-in: the host touched device memory\n";
     [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
   }
@@ -136,7 +141,7 @@ OnDevice::OnDevice() {
   if (protection_key >= 0) {
     pkey_set(protection_key, 0);
   } else {
-    mprotect(pointer_to(space.begin), device_extent, PROT_READ | PROT_WRITE);
+    opens_on_fault = true;
   }
 }
 
@@ -144,7 +149,8 @@ OnDevice::~OnDevice() {
   if (protection_key >= 0) {
     pkey_set(protection_key, PKEY_DISABLE_ACCESS);
   } else {
-    mprotect(pointer_to(space.begin), device_extent, PROT_NONE);
+    opens_on_fault = false;
+    mprotect(pointer_to(space.begin), kHalfSpace, PROT_NONE);
   }
 }
 
