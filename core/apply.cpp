@@ -1,6 +1,7 @@
 // Applying a primitive: recorded in the current trace, or run at once as a cached graph of one node.
 
 #include <cornu/core/backend.h>
+#include <cornu/core/fork.h>
 #include <cornu/core/format.h>
 #include <cornu/core/passes/passes.h>
 #include <cornu/core/scope.h>
@@ -44,7 +45,7 @@ class EagerCache {
       hash = (hash * 31) + static_cast<size_t>(input.dtype());
     }
     {
-      const std::scoped_lock lock(mutex_);
+      const Lock lock(mutex_);
       for (auto [at, end] = ops_.equal_range(hash); at != end; ++at) {
         const EagerOp& op = *at->second;
         if (op.backend == &backend && op.threads == threads && op.tf32 == tf32_allowed() &&
@@ -70,7 +71,7 @@ class EagerCache {
     }
     op->executable = backend.compile(std::move(computation), Mode::Eager, threads);
 
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     if (ops_.size() >= kCapacity || arena_bytes_ >= kArenaCapacity) {
       ops_.clear();
       arena_bytes_ = 0;

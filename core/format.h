@@ -44,6 +44,16 @@ template <class E = ArgumentError, class... Args>
   throw E(strformat(pattern, args...));
 }
 
+/// With ASCII letters in one case. Unlike `std::tolower`, these don't depend on the program's locale.
+inline std::string lower_case(std::string text) {
+  for (char& letter : text) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+  return text;
+}
+inline std::string upper_case(std::string text) {
+  for (char& letter : text) letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
+  return text;
+}
+
 /// The items as text, with `separator` between them.
 template <class Range>
 std::string join(const Range& items, std::string_view separator = ", ") {

@@ -1,4 +1,5 @@
 #include <cornu/core/environment.h>
+#include <cornu/core/fork.h>
 #include <cornu/core/format.h>
 #include <cornu/core/gpu_threads.h>
 #include <cornu/core/settings.h>
@@ -44,7 +45,7 @@ GpuThreadMode parse_gpu_thread_mode(std::string_view name) {
 }
 
 GpuThreads gpu_threads() {
-  const std::scoped_lock lock(gpu_threads_mutex);
+  const Lock lock(gpu_threads_mutex);
   if (!chosen_gpu_threads) chosen_gpu_threads = gpu_threads_from_environment();
   GpuThreads settings = *chosen_gpu_threads;
   if (settings.data_threads == 0) {
@@ -63,7 +64,7 @@ void set_gpu_threads(const GpuThreads& settings) {
   require("gpus", settings.gpus, 1);
   require("threads_per_gpu", settings.threads_per_gpu, 1);
   require("data_threads", settings.data_threads, 0);
-  const std::scoped_lock lock(gpu_threads_mutex);
+  const Lock lock(gpu_threads_mutex);
   chosen_gpu_threads = settings;
 }
 

@@ -1,3 +1,4 @@
+#include <cornu/core/fork.h>
 #include <cornu/core/host_executable.h>
 
 #include <cstring>
@@ -17,9 +18,10 @@ HostExecutable::HostExecutable(const Computation& computation, size_t arena_byte
 }
 
 void HostExecutable::run(const RunArguments& arguments) const {
+  const Busy busy;
   Workspace workspace;
   {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     if (!idle_.empty()) {
       workspace = std::move(idle_.back());
       idle_.pop_back();
@@ -30,7 +32,7 @@ void HostExecutable::run(const RunArguments& arguments) const {
                  std::vector<std::byte*>(pointer_count_)};
   }
   const auto put_back = [&] {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     idle_.push_back(std::move(workspace));
   };
   try {

@@ -1,4 +1,6 @@
 #include <cornu/core/distribution/group.h>
+#include <cornu/core/fork.h>
+#include <cornu/core/lasting.h>
 #include <cornu/core/log.h>
 
 #include <unistd.h>
@@ -16,10 +18,7 @@ struct LogState {
   LogSink sink;
 };
 
-LogState& log_state() {
-  static auto* const state = new LogState;  // Never destroyed: destructors of statics may still write.
-  return *state;
-}
+LogState& log_state() { return lasting<LogState>(); }
 
 void write_standard(LogLevel level, std::string_view text) {
   std::FILE* stream = level == LogLevel::Output ? stdout : stderr;
@@ -33,13 +32,13 @@ void write_standard(LogLevel level, std::string_view text) {
 }  // namespace
 
 LogSink set_log_sink(LogSink sink) {
-  const std::scoped_lock lock(log_state().mutex);
+  const Lock lock(log_state().mutex);
   return std::exchange(log_state().sink, std::move(sink));
 }
 
 void write_log(LogLevel level, std::string_view text) {
   if (distribution::is_follower()) return;
-  const std::scoped_lock lock(log_state().mutex);
+  const Lock lock(log_state().mutex);
   if (log_state().sink) {
     log_state().sink(level, text);
   } else {
@@ -48,7 +47,7 @@ void write_log(LogLevel level, std::string_view text) {
 }
 
 bool log_is_terminal() {
-  const std::scoped_lock lock(log_state().mutex);
+  const Lock lock(log_state().mutex);
   return !log_state().sink && isatty(STDERR_FILENO) == 1;
 }
 

@@ -1,4 +1,5 @@
 #include <cornu/core/backend.h>
+#include <cornu/core/fork.h>
 #include <cornu/core/format.h>
 #include <cornu/core/module.h>
 
@@ -62,7 +63,7 @@ const Backend& find_backend(std::string_view name) {
   const auto [module, device] = parse_backend_name(name);
   static std::mutex mutex;
   static auto* const started = new std::map<std::pair<std::string_view, int>, const Backend*>;  // Never destroyed.
-  const std::scoped_lock lock(mutex);
+  const Lock lock(mutex);
   const Backend*& backend = (*started)[{module, device}];
   if (backend != nullptr) return *backend;
   if (module == "cuda" && access(module_path(module).c_str(), F_OK) != 0) {

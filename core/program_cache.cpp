@@ -1,3 +1,4 @@
+#include <cornu/core/fork.h>
 #include <cornu/core/format.h>
 #include <cornu/core/log.h>
 #include <cornu/core/program.h>
@@ -27,7 +28,7 @@ ProgramCache& ProgramCache::operator=(ProgramCache&&) noexcept = default;
 std::shared_ptr<const Program> ProgramCache::get(Mode mode, const SpecTree& inputs, TreeFunction function,
                                                  const ProgramOptions& options) {
   if (!state_) fail<StateError>("this model or function was moved from");
-  const std::scoped_lock lock(state_->mutex);
+  const Lock lock(state_->mutex);
   auto& programs = state_->programs;
   const auto found = std::ranges::find_if(programs, [&](const auto& program) {
     return program->mode() == mode && program->inputs() == inputs && program->options() == options &&
@@ -54,7 +55,7 @@ std::shared_ptr<const Program> ProgramCache::get(Mode mode, const SpecTree& inpu
 
 void ProgramCache::clear() {
   if (!state_) return;
-  const std::scoped_lock lock(state_->mutex);
+  const Lock lock(state_->mutex);
   state_->programs.clear();
 }
 

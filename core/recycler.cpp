@@ -1,3 +1,4 @@
+#include <cornu/core/lasting.h>
 #include <cornu/core/recycler.h>
 
 #include <algorithm>
@@ -46,10 +47,9 @@ class Recycler {
 
 Buffer recycled_buffer(size_t size) {
   if (size < Recycler::kSmallest || size > Recycler::kLargest) return Buffer::allocate(size);
-  static auto* const recycler = new Recycler;  // Never destroyed: statics may hold tensors.
-  Buffer block = recycler->take(size);
+  Buffer block = lasting<Recycler>().take(size);
   std::byte* const data = block.data();
-  auto give_back = [block = std::move(block)](void* /*data*/) mutable { recycler->give(std::move(block)); };
+  auto give_back = [block = std::move(block)](void* /*data*/) mutable { lasting<Recycler>().give(std::move(block)); };
   return {data, size, std::shared_ptr<void>(data, std::move(give_back))};
 }
 

@@ -1,5 +1,7 @@
 #include <cornu/core/catalogue.h>
+#include <cornu/core/fork.h>
 #include <cornu/core/format.h>
+#include <cornu/core/lasting.h>
 #include <cornu/core/registry.h>
 
 #include <cxxabi.h>
@@ -21,10 +23,7 @@ struct ClassTable {
   std::unordered_map<std::string, int64_t> name_counts;
 };
 
-ClassTable& class_table() {
-  static ClassTable table;
-  return table;
-}
+ClassTable& class_table() { return lasting<ClassTable>(); }
 
 bool is_capital(char letter) { return letter >= 'A' && letter <= 'Z'; }
 bool is_small(char letter) { return letter >= 'a' && letter <= 'z'; }
@@ -45,7 +44,7 @@ const ClassInfo& find_in_family(std::string_view family, std::string_view wanted
                                 FunctionRef<bool(const ClassInfo&)> matches,
                                 FunctionRef<std::string(const ClassInfo&)> shown) {
   ClassTable& table = class_table();
-  const std::scoped_lock lock(table.mutex);
+  const Lock lock(table.mutex);
   for (const ClassInfo& info : table.classes) {
     if (info.family == family && matches(info)) return info;
   }
@@ -78,7 +77,7 @@ std::string optional_text(const Config& object, std::string_view key) {
 
 const ClassInfo* find_class(const std::type_info& type) {
   ClassTable& table = class_table();
-  const std::scoped_lock lock(table.mutex);
+  const Lock lock(table.mutex);
   const auto found = table.by_type.find(type);
   return found == table.by_type.end() ? nullptr : found->second;
 }
@@ -137,14 +136,14 @@ std::string snake_name_of(const std::type_info& type) {
 
 std::string unique_name(std::string_view prefix) {
   ClassTable& table = class_table();
-  const std::scoped_lock lock(table.mutex);
+  const Lock lock(table.mutex);
   const int64_t count = table.name_counts[std::string(prefix)]++;
   return count == 0 ? std::string(prefix) : strformat("{}_{}", prefix, count);
 }
 
 void reset_unique_names() {
   ClassTable& table = class_table();
-  const std::scoped_lock lock(table.mutex);
+  const Lock lock(table.mutex);
   table.name_counts.clear();
 }
 
@@ -152,7 +151,7 @@ namespace detail {
 
 bool has_builtin(std::string_view family, std::string_view class_name) {
   ClassTable& table = class_table();
-  const std::scoped_lock lock(table.mutex);
+  const Lock lock(table.mutex);
   return std::ranges::any_of(table.classes, [&](const ClassInfo& info) {
     return info.family == family && info.class_name == class_name && !info.module.empty();
   });
@@ -166,7 +165,7 @@ void add_class(ClassInfo info) {
   if (info.module.starts_with("keras.src.")) info.registered_name = info.class_name;
 
   ClassTable& table = class_table();
-  const std::scoped_lock lock(table.mutex);
+  const Lock lock(table.mutex);
   for (const ClassInfo& other : table.classes) {
     const bool same_type = *other.type == *info.type;
     const bool same_name = other.family == info.family && saved_name(other) == saved_name(info);

@@ -1,3 +1,4 @@
+#include <cornu/core/lasting.h>
 #include <cornu/core/scope.h>
 #include <cornu/core/thread_state.h>
 
@@ -6,10 +7,11 @@
 namespace cornu {
 namespace {
 
-std::string& scope_path() {
-  thread_local std::string path;
-  return path;
-}
+struct ScopePath {
+  std::string text;
+};
+
+std::string& scope_path() { return lasting_for_thread<ScopePath>().text; }
 
 }  // namespace
 

@@ -1,11 +1,11 @@
 #include <cornu/core/backend.h>
+#include <cornu/core/cores.h>
 #include <cornu/core/environment.h>
+#include <cornu/core/fork.h>
 #include <cornu/core/format.h>
 #include <cornu/core/module.h>
 #include <cornu/core/placement.h>
 #include <cornu/core/settings.h>
-
-#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
@@ -13,7 +13,6 @@
 #include <cstdlib>
 #include <mutex>
 #include <optional>
-#include <thread>
 
 namespace cornu {
 namespace {
@@ -28,12 +27,6 @@ std::atomic<Placement> chosen_placement = Placement();
 std::atomic<bool> is_placed = false;
 std::mutex cache_mutex;
 std::string* chosen_cache = nullptr;
-
-int usable_cores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof(cores), &cores) == 0) return CPU_COUNT(&cores);
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-}
 
 const Backend& placed_gpu() {
   const int rank = placement().local_rank;
@@ -130,7 +123,7 @@ bool tf32_allowed() {
 void set_tf32_allowed(bool allowed) { chosen_tf32 = allowed ? 1 : 0; }
 
 std::string cache_directory() {
-  const std::scoped_lock lock(cache_mutex);
+  const Lock lock(cache_mutex);
   if (chosen_cache != nullptr) return *chosen_cache;
   if (const char* given = std::getenv("CORNU_CACHE_DIR")) return given;
   if (const auto folder = environment("XDG_CACHE_HOME"); !folder.empty()) return strformat("{}/cornu", folder);
@@ -139,7 +132,7 @@ std::string cache_directory() {
 }
 
 void set_cache_directory(std::string path) {
-  const std::scoped_lock lock(cache_mutex);
+  const Lock lock(cache_mutex);
   if (chosen_cache == nullptr) chosen_cache = new std::string;
   *chosen_cache = std::move(path);
 }

@@ -28,7 +28,8 @@ std::string backend_name();
 /// One that can't start is an error, and the one before stays in use.
 void set_backend(std::string_view name);
 
-/// The most threads that a step uses: `CORNU_THREADS`, else the cores that this process may run on.
+/// The most threads that a step uses: `CORNU_THREADS`, else the cores that this process may run on, or its
+/// container's quota if that is less.
 int thread_count();
 void set_thread_count(int count);
 

@@ -1,3 +1,4 @@
+#include <cornu/core/fork.h>
 #include <cornu/core/recycler.h>
 #include <cornu/core/storage.h>
 
@@ -16,21 +17,21 @@ Storage::Storage(Buffer memory, const Device* place) : size_(memory.size()), has
 
 const Buffer& Storage::read(const Device* place) {
   if (stays_on_host(place)) return host_.memory;
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   return current_copy(place).memory;
 }
 
 const Buffer& Storage::write(const Device* place) {
   set_mark(0);
   if (stays_on_host(place)) return host_.memory;
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   return keep_only(current_copy(place));
 }
 
 const Buffer& Storage::overwrite(const Device* place) {
   set_mark(0);
   if (stays_on_host(place)) return host_.memory;
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   return keep_only(any_copy(place));
 }
 

@@ -1,4 +1,6 @@
+#include <cornu/core/fork.h>
 #include <cornu/core/format.h>
+#include <cornu/core/lasting.h>
 #include <cornu/core/ops/ops.h>
 #include <cornu/layers/activations.h>
 
@@ -54,16 +56,13 @@ struct ActivationTable {
   };
 };
 
-ActivationTable& activation_table() {
-  static ActivationTable table;
-  return table;
-}
+ActivationTable& activation_table() { return lasting<ActivationTable>(); }
 
 }  // namespace
 
 ActivationFunction::ActivationFunction(std::string_view name) : name_(canonical_activation(name)) {
   ActivationTable& table = activation_table();
-  const std::scoped_lock lock(table.mutex);
+  const Lock lock(table.mutex);
   const auto found = table.entries.find(name_);
   if (found == table.entries.end()) {
     std::vector<std::string_view> known;
@@ -77,7 +76,7 @@ ActivationFunction::ActivationFunction(std::string_view name) : name_(canonical_
 
 bool ActivationFunction::is_builtin() const {
   ActivationTable& table = activation_table();
-  const std::scoped_lock lock(table.mutex);
+  const Lock lock(table.mutex);
   const auto found = table.entries.find(name_);
   return found != table.entries.end() && found->second.builtin;
 }
@@ -98,7 +97,7 @@ std::string ActivationFunction::name_of(const Function& function) {
   const auto* plain = function.target<PlainActivation>();
   if (plain == nullptr) return function ? "" : "linear";
   ActivationTable& table = activation_table();
-  const std::scoped_lock lock(table.mutex);
+  const Lock lock(table.mutex);
   for (const auto& [name, entry] : table.entries) {
     const auto* other = entry.function.target<PlainActivation>();
     if (other != nullptr && *other == *plain) return name;
@@ -109,7 +108,7 @@ std::string ActivationFunction::name_of(const Function& function) {
 void register_activation(std::string name, ActivationFunction::Function function) {
   if (name.empty() || !function) fail("register_activation needs a name and a function");
   ActivationTable& table = activation_table();
-  const std::scoped_lock lock(table.mutex);
+  const Lock lock(table.mutex);
   const auto found = table.entries.find(name);
   if (found != table.entries.end() && found->second.builtin) fail(R"(the activation "{}" is built in)", name);
   table.entries[std::move(name)] = {std::move(function), false};

@@ -1,6 +1,7 @@
 // The losses that layers add while they are called. Each thread keeps its own, so that several can call one model.
 
 #include <cornu/core/format.h>
+#include <cornu/core/lasting.h>
 #include <cornu/core/ops/operators.h>
 #include <cornu/core/ops/reduction.h>
 #include <cornu/core/tensor_impl.h>
@@ -21,8 +22,7 @@ struct AddedLosses {
 
 /// By the address of a layer's state.
 std::unordered_map<const void*, AddedLosses>& added_losses() {
-  thread_local std::unordered_map<const void*, AddedLosses> losses;
-  return losses;
+  return lasting_for_thread<std::unordered_map<const void*, AddedLosses>>();
 }
 
 /// Whether a tensor was left by a trace that is over. One that escaped from a loop of the present trace is not hidden

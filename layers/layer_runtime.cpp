@@ -1,6 +1,8 @@
 // All that happens around a layer's `build` and `call`.
 
+#include <cornu/core/fork.h>
 #include <cornu/core/format.h>
+#include <cornu/core/lasting.h>
 #include <cornu/core/log.h>
 #include <cornu/core/ops/creation.h>
 #include <cornu/core/ops/operators.h>
@@ -127,16 +129,13 @@ class LayerRuntime::Journal {
   using Entries = std::vector<std::pair<std::shared_ptr<Layer::State>, Layer::State::Parts>>;
 
   // The lock guards both.
-  static Entries& entries() {
-    static Entries list;
-    return list;
-  }
+  static Entries& entries() { return lasting<Entries>(); }
   static int& depth() {
     static int count = 0;
     return count;
   }
 
-  std::scoped_lock<std::recursive_mutex> lock_;
+  Lock<std::recursive_mutex> lock_;
   size_t start_;
   bool committed_ = false;
 };
@@ -209,7 +208,7 @@ void LayerRuntime::check_arguments(const CallOptions& options) const {
 void LayerRuntime::check_held() const {
   if (outer_ == nullptr || outer_->building_ || outer_->state_.parts.child_set.contains(&layer_)) return;
   if (layer_.weights().empty()) return;
-  const std::scoped_lock lock(build_mutex());
+  const Lock lock(build_mutex());
   const std::vector<const Layer*> held = outer_->layer_.flatten_layers();
   if (std::ranges::find(held, &layer_) != held.end()) return;
   fail<StateError>(

@@ -15,7 +15,7 @@ const Registration kStft([] { register_builtin<STFT>("keras.initializers", "STFT
 /// A symmetric window's weight at one of `length` places.
 double window_weight(const std::string& name, double place, double length) {
   // Sums of cosines of 0, 1, 2... periods, which all peak in the middle.
-  static const std::map<std::string, std::vector<double>> amplitudes{
+  static const auto& amplitudes = *new std::map<std::string, std::vector<double>>{
       {"boxcar", {1}},
       {"hann", {0.5, 0.5}},
       {"hamming", {0.54, 0.46}},

@@ -1,11 +1,9 @@
+#include <cornu/core/lasting.h>
 #include <cornu/layers/sublayer_config.h>
 
 namespace cornu::detail {
 
-SublayerHooks& sublayer_hooks() {
-  thread_local SublayerHooks hooks;
-  return hooks;
-}
+SublayerHooks& sublayer_hooks() { return lasting_for_thread<SublayerHooks>(); }
 
 Config write_sublayer(const Ref<Layer>& layer) {
   return sublayer_hooks().write ? sublayer_hooks().write(*layer) : write_config(layer);

@@ -1,3 +1,4 @@
+#include <cornu/core/fork.h>
 #include <cornu/core/format.h>
 #include <cornu/core/ops/creation.h>
 #include <cornu/core/storage.h>
@@ -150,7 +151,7 @@ int64_t Predictor::update() {
   if (thread_state().trace != nullptr || thread_state().writes != nullptr) {
     fail<StateError>("Predictor: update() can't be part of a step or a Transaction; call it between steps");
   }
-  const std::scoped_lock lock(state.updating);
+  const Lock lock(state.updating);
   WeightSet& set = state.weights.to_fill();
   state.copy_variables(set, false);
   set.version = ++state.version;

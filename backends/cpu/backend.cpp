@@ -4,6 +4,7 @@
 #include <cornu/backends/cpu/machine_code.h>
 #include <cornu/backends/cpu/routines/onednn.h>
 #include <cornu/backends/cpu/routines/routines.h>
+#include <cornu/core/fork.h>
 #include <cornu/core/format.h>
 
 namespace cornu::cpu {
@@ -49,6 +50,7 @@ class CpuBackend final : public Backend {
   bool claims(const ir::Graph& graph, const ir::Node& node) const override { return claims_convolution(graph, node); }
 
   std::unique_ptr<Executable> compile(Computation computation, Mode mode, int threads) const override {
+    const Busy busy;
     const auto code = mode == Mode::Jit ? std::make_shared<MachineCode>() : nullptr;
     const auto lower_nest = [&](const kernel::LoopNest& nest) { return code ? code->add(nest) : interpret(nest); };
     plan::Plan plan = plan::make_plan(computation, {threads, machine().cache_bytes, &lower_routine, lower_nest});

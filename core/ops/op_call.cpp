@@ -1,4 +1,5 @@
 #include <cornu/core/format.h>
+#include <cornu/core/lasting.h>
 #include <cornu/core/ops/op.h>
 
 #include <algorithm>
@@ -10,10 +11,7 @@ using Place = OpParameter::Place;
 using ParameterKind = OpParameter::Kind;
 using TensorReader = FunctionRef<Tensor(const Config&)>;
 
-std::vector<const OpRecord*>& registered_ops() {
-  static std::vector<const OpRecord*> records;
-  return records;
-}
+std::vector<const OpRecord*>& registered_ops() { return lasting<std::vector<const OpRecord*>>(); }
 
 bool is_in_config(const OpParameter& parameter) {
   return parameter.kind == ParameterKind::Value && parameter.place == Place::Usual;

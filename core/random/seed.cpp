@@ -1,4 +1,6 @@
+#include <cornu/core/fork.h>
 #include <cornu/core/format.h>
+#include <cornu/core/lasting.h>
 #include <cornu/core/primitives/build.h>
 #include <cornu/core/random/global_state.h>
 #include <cornu/core/random/seed.h>
@@ -27,13 +29,10 @@ Tensor first_state(int64_t seed) { return {{static_cast<int64_t>(scrambled(seed)
 /// What draws come from when they are given no seed.
 class GlobalSource {
  public:
-  static GlobalSource& instance() {
-    static GlobalSource source;
-    return source;
-  }
+  static GlobalSource& instance() { return lasting<GlobalSource>(); }
 
   void restart(int64_t seed) {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     root_ = seed;
     handed_out_ = 0;
     // Compiled programs hold the generator's variable, so it is reset and never replaced.
@@ -42,24 +41,24 @@ class GlobalSource {
   }
 
   int64_t next_seed() {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     return static_cast<int64_t>(static_cast<uint64_t>(derive_seed(root_, handed_out_++)) >> 33U);
   }
 
   Tensor next_state() {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     return generator().next();
   }
 
   GlobalState state() {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     const OutsideTrace outside;
     const Ints drawn = generator().state().value().to_vector<int64_t>();
     return {root_, handed_out_, drawn[0], drawn[1]};
   }
 
   void set_state(const GlobalState& state) {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     const OutsideTrace outside;
     root_ = state.root;
     handed_out_ = state.seeds_given;
@@ -67,6 +66,7 @@ class GlobalSource {
   }
 
  private:
+  friend GlobalSource& lasting<GlobalSource>();
   GlobalSource() {
     std::random_device entropy;
     const int64_t first = entropy();

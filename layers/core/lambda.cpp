@@ -1,4 +1,6 @@
+#include <cornu/core/fork.h>
 #include <cornu/core/format.h>
+#include <cornu/core/lasting.h>
 #include <cornu/layers/core/lambda.h>
 
 #include <mutex>
@@ -16,18 +18,15 @@ class LambdaTable {
     MaskFunction mask;
   };
 
-  static LambdaTable& instance() {
-    static LambdaTable table;
-    return table;
-  }
+  static LambdaTable& instance() { return lasting<LambdaTable>(); }
 
   void set(std::string name, Entry entry) {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     entries_.insert_or_assign(std::move(name), std::move(entry));
   }
 
   Entry get(const std::string& name) {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     const auto found = entries_.find(name);
     if (found == entries_.end()) {
       fail(R"(the Lambda layer "{0}" holds code, which is never run from a file: )"

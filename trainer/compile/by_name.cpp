@@ -1,9 +1,9 @@
+#include <cornu/core/format.h>
 #include <cornu/trainer/compile/by_name.h>
 #include <cornu/trainer/losses/crossentropy.h>
 #include <cornu/trainer/metrics/accuracy.h>
 
 #include <algorithm>
-#include <cctype>
 
 namespace cornu {
 namespace {
@@ -35,7 +35,7 @@ class AccuracyByShape : public metrics::MeanMetricWrapper {
 };
 
 bool is_either(std::string name, std::string_view first, std::string_view second) {
-  std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  name = lower_case(std::move(name));
   return name == first || name == second;
 }
 

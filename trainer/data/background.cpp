@@ -1,9 +1,12 @@
+#include <cornu/core/fork.h>
+#include <cornu/core/format.h>
 #include <cornu/trainer/data/stage.h>
 
 #include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 namespace cornu::data {
@@ -85,10 +88,33 @@ class BackgroundIterator final : public BatchIterator {
   std::vector<std::jthread> workers_;  ///< Last, so that they are joined before the rest is destroyed.
 };
 
+/// A forked child has none of the threads, so it may neither wait for them nor destroy what they were using.
+class InThisProcess final : public BatchIterator {
+ public:
+  explicit InThisProcess(Iterator threads) : threads_(std::move(threads)) {}
+  ~InThisProcess() override {
+    if (depth_ != fork_depth()) std::ignore = threads_.release();
+  }
+  InThisProcess(const InThisProcess&) = delete;
+  InThisProcess& operator=(const InThisProcess&) = delete;
+
+  std::optional<Batch> next() override {
+    if (depth_ != fork_depth()) {
+      fail<StateError>("this pass over a dataset began before a fork, and its threads are gone; begin a new pass");
+    }
+    return threads_->next();
+  }
+
+ private:
+  Iterator threads_;
+  int depth_ = fork_depth();
+};
+
 }  // namespace
 
 Iterator run_in_background(Iterator input, std::function<Batch(Batch)> function, int threads, int64_t ahead) {
-  return std::make_unique<BackgroundIterator>(std::move(input), std::move(function), threads, ahead);
+  return std::make_unique<InThisProcess>(
+      std::make_unique<BackgroundIterator>(std::move(input), std::move(function), threads, ahead));
 }
 
 }  // namespace cornu::data

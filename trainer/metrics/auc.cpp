@@ -4,7 +4,6 @@
 #include <cornu/trainer/metrics/auc.h>
 
 #include <algorithm>
-#include <cctype>
 
 namespace cornu::metrics {
 namespace {
@@ -32,8 +31,7 @@ Tensor fall_of(const Tensor& values) { return at_lower(values) - at_upper(values
 AUC::AUC(const Options& options)
     : ConfusionMetric("AUC", options, Direction::Up, [&] { return curve_cuts(options); }), options_(options) {
   if (options.num_labels && !options.multi_label) fail("AUC: num_labels needs multi_label");
-  std::ranges::transform(options.curve, options_.curve.begin(),
-                         [](unsigned char letter) { return std::toupper(letter); });
+  options_.curve = upper_case(options.curve);
   const std::vector<double>& weights = options.label_weights.values();
   if (!weights.empty()) label_weights_ = Tensor(weights, {std::ssize(weights)});
 }

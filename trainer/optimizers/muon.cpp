@@ -1,8 +1,8 @@
+#include <cornu/core/format.h>
 #include <cornu/core/ops/ops.h>
 #include <cornu/trainer/optimizers/muon.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
 namespace cornu::optimizers {
@@ -17,8 +17,7 @@ Muon::Muon(const Options& options) : Optimizer("Muon", options), options_(option
 }
 
 bool Muon::uses_adam(const Variable& variable) const {
-  std::string lower = variable.name();
-  std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  const std::string lower = lower_case(variable.name());
   return variable.shape().rank() != 2 ||
          (options_.exclude_embeddings && lower.find("embedding") != std::string::npos) ||
          std::ranges::any_of(excluded_, [&](const NamePattern& pattern) { return pattern.found_in(variable.name()); });

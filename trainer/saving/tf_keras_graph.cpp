@@ -29,8 +29,8 @@ struct TfFunction {
 };
 
 const std::vector<TfFunction>& tf_functions() {
-  static const std::vector<TfFunction::Setting> reducing{{"axis", "axis"}, {"keepdims", "keepdims", false}};
-  static const std::vector<TfFunction> table{
+  const std::vector<TfFunction::Setting> reducing{{"axis", "axis"}, {"keepdims", "keepdims", false}};
+  static const auto& table = *new std::vector<TfFunction>{
       {"__operators__.add", "Add", "y"},
       {"math.add", "Add", "y"},
       {"math.subtract", "Subtract", "y"},

@@ -2,6 +2,7 @@
 
 #include <cornu/backends/cpu/code_generator.h>
 #include <cornu/backends/cpu/llvm/nest.h>
+#include <cornu/core/fork.h>
 #include <cornu/core/format.h>
 #include <cornu/core/module.h>
 
@@ -11,7 +12,9 @@
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
+#include <atomic>
 #include <bit>
+#include <cstdlib>
 #include <fstream>
 #include <sstream>
 
@@ -41,6 +44,19 @@ size_t hash_of_module() {
   return std::hash<std::string_view>()(content.view());
 }
 
+/// LLVM was loaded late, so its statics are destroyed before the program's, which may hold models.
+std::atomic<bool> is_exiting = false;
+
+void dispose_linker(LLVMOrcLLJITRef linker) {
+  if (is_exiting || was_forked_while_busy()) return;
+  const Busy busy;
+  LLVMConsumeError(LLVMOrcDisposeLLJIT(linker));
+}
+
+void require_llvm() {
+  if (is_exiting) fail<StateError>("jit mode can't compile while the program exits; use graph mode there");
+}
+
 class Generator final : public CodeGenerator {
  public:
   Generator(std::string_view target, int vector_bytes)
@@ -52,6 +68,7 @@ class Generator final : public CodeGenerator {
     if (LLVMInitializeNativeTarget() != 0 || LLVMInitializeNativeAsmPrinter() != 0) {
       fail<BackendError>("LLVM has no code generator for this processor");
     }
+    if (std::atexit([] { is_exiting = true; }) != 0) throw std::bad_alloc();
   }
 
   std::string identity() const override {
@@ -64,6 +81,7 @@ class Generator final : public CodeGenerator {
   }
 
   std::string compile(std::span<const kernel::LoopNest* const> nests) const override {
+    require_llvm();
     const Owned<LLVMOpaqueContext> context(LLVMContextCreate(), LLVMContextDispose);
     const Owned<LLVMOpaqueModule> module(LLVMModuleCreateWithNameInContext("cornu", context.get()), LLVMDisposeModule);
     const Owned<LLVMOpaqueTargetMachine> machine = target_machine();
@@ -89,11 +107,11 @@ class Generator final : public CodeGenerator {
   }
 
   std::shared_ptr<const void> load(const std::string& object, std::span<NestFunction> functions) const override {
+    require_llvm();
     // A linker of its own gives each program its own names, and frees its code with it.
     LLVMOrcLLJITRef jit = nullptr;
     require(LLVMOrcCreateLLJIT(&jit, nullptr), "start its linker");
-    const std::shared_ptr<LLVMOrcOpaqueLLJIT> owner(
-        jit, [](LLVMOrcLLJITRef done) { LLVMConsumeError(LLVMOrcDisposeLLJIT(done)); });
+    const std::shared_ptr<LLVMOrcOpaqueLLJIT> owner(jit, dispose_linker);
     LLVMOrcJITDylibRef library = LLVMOrcLLJITGetMainJITDylib(jit);
     // By name, since a program that opened Cornu privately has no libm among its global symbols.
     LLVMOrcDefinitionGeneratorRef mathematics = nullptr;

@@ -186,9 +186,7 @@ void ImageFiles::keep(std::span<const int64_t> files) {
 }
 
 std::string images::extension_of(const std::string& name) {
-  std::string extension = name.substr(std::min(name.rfind('.'), name.size()));
-  for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return extension;
+  return lower_case(name.substr(std::min(name.rfind('.'), name.size())));
 }
 
 std::vector<std::string> images::classes_in(const std::string& directory) {

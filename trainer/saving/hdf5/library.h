@@ -2,6 +2,7 @@
 // HDF5's C API made safe to use from C++, on bytes of our own instead of a named file.
 
 #include <cornu/core/dtype.h>
+#include <cornu/core/fork.h>
 
 #include <hdf5.h>
 
@@ -22,7 +23,7 @@ class Access {
   Access& operator=(const Access&) = delete;
 
  private:
-  std::unique_lock<std::recursive_mutex> lock_;
+  Lock<std::recursive_mutex> lock_;
   H5E_auto2_t print_ = nullptr;
   herr_t (*old_style_print_)(void*) = nullptr;
   void* print_data_ = nullptr;
