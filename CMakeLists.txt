@@ -5,10 +5,11 @@ option(CORNU_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CORNU_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(CORNU_BUILD_TOOLS "Build the cornu command and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(CORNU_WITH_LLVM "Build the code generator, which jit mode needs on the CPU" ON)
-option(CORNU_INSTALL "Generate the rules that install the CMake package" ${PROJECT_IS_TOP_LEVEL})
-option(CORNU_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(CORNU_INSTALL "Generate the rules that install and package Cornu" ${PROJECT_IS_TOP_LEVEL})
 option(CORNU_WERROR "Treat compiler warnings as errors" OFF)
+set(CORNU_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME cornu)
 include(GNUInstallDirs)
 include(cmake/Targets.cmake)
 
@@ -21,9 +22,10 @@ cornu_link_headers(cornu.h core layers trainer callbacks bindings backends tools
 target_compile_features(cornu PUBLIC cxx_std_20)
 target_include_directories(cornu PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
 target_link_libraries(cornu PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-target_link_options(cornu PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
-set_target_properties(cornu PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LIBRARY_OUTPUT_DIRECTORY ${CORNU_LIBRARY_DIR})
+cornu_configure_library(cornu)
+# A minor version keeps the source interface, but may change the layout of its structs.
+set_target_properties(cornu PROPERTIES CXX_VISIBILITY_PRESET default
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 set_source_files_properties(core/settings.cpp PROPERTIES COMPILE_DEFINITIONS CORNU_VERSION="${PROJECT_VERSION}")
 cornu_add_sources(cornu core layers trainer callbacks bindings)
 

@@ -1,10 +1,17 @@
-# Installs the CMake package. Every path in it is relative, so the prefix can be moved.
+# Installs Cornu, with files for CMake and pkg-config. Every path in them is relative, so the prefix can be moved.
 
 include(CMakePackageConfigHelpers)
 
 get_property(modules GLOBAL PROPERTY CORNU_MODULES)
 install(TARGETS cornu EXPORT cornu INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(TARGETS ${modules} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+foreach(module IN LISTS modules)
+  # A Debian package of its own, so that only those who want MPI have to install it.
+  set(component cornu)
+  if(module STREQUAL cornu-mpi)
+    set(component mpi)
+  endif()
+  install(TARGETS ${module} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT ${component})
+endforeach()
 
 # Headers that cornu.h leaves out because they need another library.
 set(optional_headers trainer/data/eigen.h)
@@ -23,5 +30,17 @@ install(FILES bindings/cornu.f90 DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/cornu/b
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/cornu)
 install(EXPORT cornu NAMESPACE cornu:: FILE cornu-targets.cmake DESTINATION ${package_dir})
-write_basic_package_version_file(cornu-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(cornu-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/cornu-config.cmake ${PROJECT_BINARY_DIR}/cornu-config-version.cmake DESTINATION ${package_dir})
+
+set(pkg_config_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
+file(RELATIVE_PATH to_headers ${pkg_config_dir} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/cornu.pc.in cornu.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/cornu.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+install(FILES README.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC FILES_MATCHING PATTERN *.md PATTERN *.svg)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Archives.cmake)
+endif()

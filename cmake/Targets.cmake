@@ -2,6 +2,11 @@
 
 set(CORNU_LIBRARY_DIR ${PROJECT_BINARY_DIR}/lib)
 
+# The sources of one folder are compiled as one, which builds several times faster from nothing.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -23,15 +28,23 @@ function(cornu_configure target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic -Wnon-virtual-dtor -Wno-missing-field-initializers -fno-semantic-interposition
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<BOOL:${CORNU_WERROR}>:-Werror>)
+  # A project that includes Cornu may set no build type, or -ffast-math, which would hide NaNs from the checks.
+  target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2> -fno-fast-math)
   target_link_libraries(${target} PRIVATE fmt::fmt)
   if(CORNU_SANITIZE)
-    target_compile_options(${target} PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all)
-    target_link_options(${target} PRIVATE -fsanitize=address,undefined)
+    target_compile_options(${target} PRIVATE -fsanitize=${CORNU_SANITIZE} -fno-sanitize-recover=all)
+    target_link_options(${target} PRIVATE -fsanitize=${CORNU_SANITIZE})
   endif()
 endfunction()
 
-# Adds every source under the folders. With CMAKE_UNITY_BUILD, which the scripts in tools/ set, the sources of
-# one folder are compiled as one.
+# The library or one of its modules. None is ever unloaded, since threads and fork handlers run its code.
+function(cornu_configure_library target)
+  set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports} LIBRARY_OUTPUT_DIRECTORY ${CORNU_LIBRARY_DIR})
+endfunction()
+
+# Adds every source under the folders, in one unit of the unity build for each folder.
 function(cornu_add_sources target)
   foreach(folder IN LISTS ARGN)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -58,9 +71,12 @@ function(cornu_add_module name)
   add_library(cornu-${name} MODULE)
   cornu_configure(cornu-${name})
   target_link_libraries(cornu-${name} PRIVATE cornu)
-  target_link_options(cornu-${name} PRIVATE LINKER:--no-undefined)
-  set_target_properties(cornu-${name} PROPERTIES
-    CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${CORNU_LIBRARY_DIR} INSTALL_RPATH $ORIGIN)
+  cornu_configure_library(cornu-${name})
+  # Clang leaves a sanitizer's own functions to the program.
+  if(NOT CORNU_SANITIZE)
+    target_link_options(cornu-${name} PRIVATE LINKER:--no-undefined)
+  endif()
+  set_target_properties(cornu-${name} PROPERTIES CXX_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN)
   add_dependencies(cornu-runtime cornu-${name})
   set_property(GLOBAL APPEND PROPERTY CORNU_MODULES cornu-${name})
 endfunction()

@@ -9,11 +9,13 @@ build_packages=(g++ cmake ninja-build ccache pkg-config libdnnl-dev llvm-19-dev 
 # Without these, only data-parallel training is left out.
 mpi_packages=(libopenmpi-dev openmpi-bin)
 data_packages=(dataset-fashion-mnist)
-test_packages=(libgtest-dev libgmock-dev gfortran)
+test_packages=(libgtest-dev libgmock-dev gfortran locales)
+# CPack asks these what a Debian package depends on.
+packaging_packages=(dpkg-dev file)
 # The table of examples/penguins.
 table_packages=(r-cran-palmerpenguins)
 # From version 22 clang-tidy skips other libraries' headers, which makes it several times as fast.
-lint_packages=(git clang-format-19 clang-tidy-22 shellcheck python3-venv)
+lint_packages=(git clang-format-19 clang-tidy-22 shellcheck python3-venv doxygen)
 
 is_debian_12() {
   [[ -r /etc/os-release ]] && grep -qx 'ID=debian' /etc/os-release && grep -qx 'VERSION_ID="12"' /etc/os-release
@@ -44,11 +46,10 @@ need() {
 }
 
 # configure FOLDER [CMAKE_OPTION...]: a new folder gets Ninja, and one that exists keeps its generator.
-# A folder's sources are compiled as one unit, which builds several times faster from nothing.
 configure() {
   local folder=$1
   shift
-  CMAKE_GENERATOR=Ninja cmake -S . -B "$folder" --log-level=WARNING -DCMAKE_UNITY_BUILD=ON "$@"
+  CMAKE_GENERATOR=Ninja cmake -S . -B "$folder" --log-level=WARNING "$@"
 }
 
 # build FOLDER [TARGET]

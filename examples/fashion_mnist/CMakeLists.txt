@@ -1,4 +1,4 @@
-# This folder also builds on its own, against an installed Cornu.
+# This folder also builds on its own, against an installed Cornu, or with -DCORNU_URL=... one that git fetches.
 if(COMMAND cornu_add_program)
   cornu_add_program(fashion_mnist examples/fashion_mnist)
   return()
@@ -6,6 +6,12 @@ endif()
 
 cmake_minimum_required(VERSION 3.25)
 project(fashion_mnist LANGUAGES CXX)
-find_package(cornu REQUIRED)
+if(CORNU_URL)
+  include(FetchContent)
+  FetchContent_Declare(cornu GIT_REPOSITORY ${CORNU_URL} GIT_TAG HEAD)
+  FetchContent_MakeAvailable(cornu)
+else()
+  find_package(cornu REQUIRED)
+endif()
 add_executable(fashion_mnist main.cpp)
 target_link_libraries(fashion_mnist PRIVATE cornu::cornu)

@@ -1,4 +1,4 @@
-# Installs the build in BUILD under WORK, moves it, and builds and runs a program against it.
+# Installs the build in BUILD under WORK, moves it, and builds and runs programs against it.
 cmake_minimum_required(VERSION 3.25)
 
 function(run)
@@ -36,6 +36,28 @@ expect_output(cpu "^failed: cornu_load: .*absent.keras" ${WORK}/c_consumer/c_con
 if(NOT EXISTS ${prefix}/include/cornu/bindings/cornu.f90)
   message(FATAL_ERROR "the Fortran module was not installed")
 endif()
+
+file(GLOB_RECURSE description ${prefix}/cornu.pc)
+cmake_path(GET description PARENT_PATH folder)
+run(${CMAKE_COMMAND} -E env PKG_CONFIG_PATH=${folder} pkg-config --cflags --libs cornu)
+separate_arguments(flags UNIX_COMMAND "${output}")
+run(${COMPILER} -std=c++20 ${CMAKE_CURRENT_LIST_DIR}/consumer/main.cpp ${flags} -Wl,-rpath,${folder}/.. -o ${WORK}/by_hand)
+expect_output(cpu "^cpu 42\n$" ${WORK}/by_hand)
+
+file(GLOB libraries ${folder}/../libcornu*.so)
+foreach(library IN LISTS libraries)
+  execute_process(COMMAND nm --dynamic --defined-only --demangle --format=just-symbols ${library}
+    COMMAND grep -vE "^([A-Za-z -]+ (for|to) )?cornu(::|_)" OUTPUT_VARIABLE foreign)
+  # The name of a function template starts with its result.
+  string(REGEX REPLACE "[^\n]* cornu::[A-Za-z_:]+<[^\n]*\n" "" foreign "${foreign}")
+  if(foreign)
+    message(FATAL_ERROR "${library} exports symbols that are not Cornu's:\n${foreign}")
+  endif()
+endforeach()
+
+# Configuring is enough for this one to check what Cornu does to a project that includes it.
+run(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR}/parent -B ${WORK}/parent -G ${GENERATOR}
+  -DCMAKE_CXX_COMPILER=${COMPILER} -DCORNU_WITH_LLVM=OFF)
 
 if(WITH_COMMAND)
   expect_output(cpu "cpu" ${prefix}/bin/cornu info)

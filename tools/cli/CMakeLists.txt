@@ -8,4 +8,6 @@ target_compile_options(cornu_command PRIVATE -O0)
 
 file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(cornu_command PROPERTIES INSTALL_RPATH $ORIGIN/${to_libraries})
-install(TARGETS cornu_command)
+if(CORNU_INSTALL)
+  install(TARGETS cornu_command)
+endif()

@@ -1,0 +1,23 @@
+# What `cpack` makes: Debian packages and a tarball.
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
+set(CPACK_PACKAGE_VENDOR Cornu)
+set(CPACK_PACKAGE_CONTACT "The Cornu project" CACHE STRING "The maintainer that the Debian packages name")
+set(CPACK_STRIP_FILES ON)
+
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_CORNU_PACKAGE_NAME cornu)
+set(CPACK_DEBIAN_CORNU_DESCRIPTION "The library, its headers and backends, the manual, and the cornu command.")
+set(CPACK_DEBIAN_CORNU_PACKAGE_SUGGESTS cornu-mpi)
+set(CPACK_DEBIAN_MPI_PACKAGE_NAME cornu-mpi)
+set(CPACK_DEBIAN_MPI_DESCRIPTION "The module for data-parallel training.")
+set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS "cornu (= ${PROJECT_VERSION})")
+set(CPACK_DEBIAN_MPI_PACKAGE_RECOMMENDS openmpi-bin)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${CORNU_LIBRARY_DIR})
+
+include(CPack)
