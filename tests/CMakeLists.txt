@@ -49,6 +49,8 @@ if(CORNU_INSTALL AND NOT CORNU_SANITIZE)
     -DWITH_COMMAND=$<TARGET_EXISTS:cornu_command> -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check.cmake)
 endif()
 
+add_subdirectory(manual)
+
 # The README's program, as it stands there.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md)
 file(READ ${PROJECT_SOURCE_DIR}/README.md readme)

@@ -1,0 +1,26 @@
+# Compiles every block of C++ in the manual. The third block of docs/layers.md becomes the file layers.3, which
+# snippets.cpp includes where the names that it takes for granted are declared.
+
+file(READ snippets.cpp contexts)
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages} snippets.cpp)
+foreach(page IN LISTS pages)
+  cmake_path(GET page STEM name)
+  file(READ ${page} text)
+  set(number 0)
+  while(text MATCHES "```cpp\n([^`]*)```(.*)")
+    math(EXPR number "${number} + 1")
+    set(block "${CMAKE_MATCH_1}")
+    set(text "${CMAKE_MATCH_2}")
+    file(CONFIGURE OUTPUT ${name}.${number} CONTENT "// NOLINTBEGIN\n@block@// NOLINTEND\n" @ONLY)
+    if(NOT contexts MATCHES "#include \"${name}\\.${number}\"")
+      message(FATAL_ERROR "Block ${number} of ${page} has no place in tests/manual/snippets.cpp")
+    endif()
+  endwhile()
+endforeach()
+
+add_library(manual_snippets OBJECT snippets.cpp)
+cornu_configure(manual_snippets)
+target_compile_options(manual_snippets PRIVATE -O0 -Wno-unused -Wno-unused-parameter)
+target_include_directories(manual_snippets PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(manual_snippets PRIVATE cornu)
