@@ -1,5 +1,5 @@
 #pragma once
-// The parsers of untrusted files, behind one interface for the fuzzer and for the test of its findings.
+// The parsers of untrusted files, behind one interface for the fuzzer and for the test of bad inputs.
 
 #include <span>
 #include <string>
