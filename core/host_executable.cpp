@@ -21,7 +21,7 @@ void HostExecutable::run(const RunArguments& arguments) const {
   const Busy busy;
   Workspace workspace;
   {
-    const Lock lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     if (!idle_.empty()) {
       workspace = std::move(idle_.back());
       idle_.pop_back();
@@ -32,7 +32,7 @@ void HostExecutable::run(const RunArguments& arguments) const {
                  std::vector<std::byte*>(pointer_count_)};
   }
   const auto put_back = [&] {
-    const Lock lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     idle_.push_back(std::move(workspace));
   };
   try {
