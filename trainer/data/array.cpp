@@ -61,7 +61,9 @@ Tensor Array::gather(std::span<const int64_t> rows) const {
     for_each_run(rows, [&](size_t at, size_t first, size_t length) {
       std::copy_n(from + (first * row_bytes), length * row_bytes, values.data() + (at * row_bytes));
     });
-    return Tensor::adopt(std::move(values), spec);
+    const Tensor mask = tensor_.mask();
+    const Tensor chosen = Tensor::adopt(std::move(values), spec);
+    return mask.defined() ? chosen.with_mask(Array(mask).gather(rows)) : chosen;
   }
 
   const io::InputFile& data = stored_->data;

@@ -33,7 +33,7 @@ class Array {
 
   /// All the values. They are memory-mapped if the file holds them as a tensor does.
   Tensor load() const;
-  /// A copy of these rows. From a file they are read, not mapped, so the process's memory does not grow.
+  /// A copy of these rows, with their mask. From a file they are read, not mapped, so memory does not grow.
   Tensor gather(std::span<const int64_t> rows) const;
 
  private:

@@ -50,10 +50,13 @@ Dataset timeseries_dataset_from_array(const Tensor& data, const TensorTree& targ
     for (const int64_t start : chosen) {
       for (int64_t step = 0; step < sequence_length; ++step) rows.push_back(start + (step * rate));
     }
+    const auto in_windows = [&](const Tensor& steps) {
+      Ints sizes{std::ssize(chosen), sequence_length};
+      sizes.insert(sizes.end(), steps.shape().begin() + 1, steps.shape().end());
+      return Tensor::adopt(steps.buffer(), {sizes, steps.dtype()});
+    };
     const Tensor steps = series.gather(rows);
-    Ints sizes{std::ssize(chosen), sequence_length};
-    sizes.insert(sizes.end(), steps.shape().begin() + 1, steps.shape().end());
-    return Batch{Tensor::adopt(steps.buffer(), {sizes, steps.dtype()}),
+    return Batch{steps.mask().defined() ? in_windows(steps).with_mask(in_windows(steps.mask())) : in_windows(steps),
                  labels.map([&](const Array& target) { return target.gather(chosen); })};
   });
 }

@@ -1,5 +1,6 @@
 // A model that trains before main, and predicts and is saved after it.
 
+#include <cornu/core/error.h>
 #include <cornu/trainer/saving/saving.h>
 
 #include "tests/support/classifier.h"
@@ -24,6 +25,11 @@ class Service {
         answer.to_vector() == answer_ && cornu::load_model(path_)->count_params() == model_.count_params();
     std::filesystem::remove(path_);
     std::puts(same ? "whole" : "changed");
+    try {
+      model_.predict_on_batch(cornu::testing::classifier_data(3).x);
+    } catch (const cornu::StateError& error) {
+      std::puts(error.what());  // It is too late to compile for a new shape, which must not crash.
+    }
   }
 
   void train() {

@@ -55,6 +55,13 @@ Batch times_ten(const Batch& batch) {
   return batch_of(values);
 }
 
+TEST(DatasetMasks, StayWithTheRowsOfTensors) {
+  const Tensor mask({true, false, true, true, false, false}, {3, 2});
+  const Dataset rows = Dataset::from_tensors(random_tensor({3, 2, 4}, 1).with_mask(mask));
+  const Tensor x = rows.skip(1).batch(2).iterate(0)->next().value_or(Batch()).x;
+  EXPECT_TRUE(same_bits(x.mask(), Tensor({true, true, false, false}, {2, 2})));
+}
+
 TEST(Dataset, StagesGiveTheSameOnRowsAndOnGenerators) {
   for (const Dataset& five : {rows_to(5), generated_to(5), rows_to(5).prefetch()}) {
     const std::vector<std::pair<Dataset, Groups>> cases{

@@ -36,6 +36,12 @@ TEST(Timeseries, CutsWindowsWithTheTargetsAtTheirStarts) {
   EXPECT_EQ(timeseries_dataset_from_array(ops::arange(130), {}, 2).size(), 2);
 }
 
+TEST(Timeseries, CutsTheMaskWithTheSeries) {
+  const Tensor series = Tensor({5, 0, 7}, {3, 1}).with_mask(Tensor({true, false, true}, {3}));
+  const Tensor windows = first_windows(timeseries_dataset_from_array(series, {}, 2)).x;
+  EXPECT_TRUE(same_bits(windows.mask(), Tensor({true, false, false, true}, {2, 2})));
+}
+
 TEST(Timeseries, ShufflesWholeWindowsInEachPass) {
   const Tensor t = ops::arange(50);
   const Dataset windows = timeseries_dataset_from_array(t, t, 2, {.shuffle = true, .seed = 1});
