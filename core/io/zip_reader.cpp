@@ -1,3 +1,4 @@
+#include <cornu/core/fork.h>
 #include <cornu/core/format.h>
 #include <cornu/core/io/zip.h>
 #include <cornu/core/io/zip_source.h>
@@ -22,6 +23,7 @@ class ZipReader::Archive {
 
   explicit Archive(const InputFile& input) : file(input), source({input}, failure) {
     if (file.size() == 0) fail<FileError>("{}: not a zip archive: the file is empty", file.name());
+    const Busy busy;  // libzip converts dates, under a lock of the C library.
     std::string reason;
     handle_.reset(source.open_archive(ZIP_RDONLY, reason));
     if (!handle_) {

@@ -1,3 +1,4 @@
+#include <cornu/core/fork.h>
 #include <cornu/core/format.h>
 #include <cornu/core/io/atomic_file.h>
 #include <cornu/core/io/zip.h>
@@ -56,6 +57,7 @@ class ZipWriter::Job {
     fail<FileError>("{}: cannot write the zip archive: {}", name_, zip_strerror(archive_.get()));
   }
 
+  Busy busy_;  // libzip converts dates, under a lock of the C library.
   std::string name_;
   std::exception_ptr failure_;
   ZipSource output_;

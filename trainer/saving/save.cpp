@@ -1,4 +1,5 @@
 #include <cornu/core/distribution/group.h>
+#include <cornu/core/fork.h>
 #include <cornu/core/io/atomic_file.h>
 #include <cornu/core/io/zip.h>
 #include <cornu/core/log.h>
@@ -34,6 +35,7 @@ std::vector<io::InputFile> weights_file(const Layer& model, OptimizerState optim
 }
 
 Config archive_metadata() {
+  const Busy busy;  // The C library locks its time zone.
   const std::time_t now = std::time(nullptr);
   std::tm local{};
   localtime_r(&now, &local);

@@ -2,6 +2,7 @@
 
 #include <cornu/backends/cpu/code_generator.h>
 #include <cornu/backends/cpu/llvm/nest.h>
+#include <cornu/core/exit.h>
 #include <cornu/core/fork.h>
 #include <cornu/core/format.h>
 #include <cornu/core/module.h>
@@ -12,9 +13,7 @@
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
-#include <atomic>
 #include <bit>
-#include <cstdlib>
 #include <fstream>
 #include <sstream>
 
@@ -44,17 +43,14 @@ size_t hash_of_module() {
   return std::hash<std::string_view>()(content.view());
 }
 
-/// LLVM was loaded late, so its statics are destroyed before the program's, which may hold models.
-std::atomic<bool> is_exiting = false;
-
 void dispose_linker(LLVMOrcLLJITRef linker) {
-  if (is_exiting || was_forked_while_busy()) return;
+  if (is_exiting() || was_forked_while_busy()) return;
   const Busy busy;
   LLVMConsumeError(LLVMOrcDisposeLLJIT(linker));
 }
 
 void require_llvm() {
-  if (is_exiting) fail<StateError>("jit mode can't compile while the program exits; use graph mode there");
+  if (is_exiting()) fail<StateError>("jit mode can't compile while the program exits; use graph mode there");
 }
 
 class Generator final : public CodeGenerator {
@@ -68,7 +64,7 @@ class Generator final : public CodeGenerator {
     if (LLVMInitializeNativeTarget() != 0 || LLVMInitializeNativeAsmPrinter() != 0) {
       fail<BackendError>("LLVM has no code generator for this processor");
     }
-    if (std::atexit([] { is_exiting = true; }) != 0) throw std::bad_alloc();
+    watch_for_exit();
   }
 
   std::string identity() const override {

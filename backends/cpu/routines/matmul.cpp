@@ -1,6 +1,7 @@
 #include <cornu/backends/cpu/machine.h>
 #include <cornu/backends/cpu/routines/onednn.h>
 #include <cornu/backends/cpu/routines/routines.h>
+#include <cornu/core/exit.h>
 #include <cornu/core/format.h>
 
 #include <algorithm>
@@ -139,7 +140,9 @@ class MatMul final : public Routine {
     return packed;
   }
 
-  void multiply(const Product& p) const { suits_onednn(p.m, p.n, p.k) ? onednn::multiply(p) : kernels_.multiply(p); }
+  void multiply(const Product& p) const {
+    suits_onednn(p.m, p.n, p.k) && !is_exiting() ? onednn::multiply(p) : kernels_.multiply(p);
+  }
 
   ir::attr::MatMul flags_;
   DType dtype_;

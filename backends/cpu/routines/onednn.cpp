@@ -1,4 +1,5 @@
 #include <cornu/backends/cpu/routines/onednn.h>
+#include <cornu/core/exit.h>
 #include <cornu/core/format.h>
 
 #include <dlfcn.h>
@@ -240,6 +241,7 @@ void multiply(const Product& p) {
 
 std::shared_ptr<Convolution> Convolution::find(ir::Op op, const ir::attr::Window& window, int64_t channels,
                                                int64_t filters) {
+  if (is_exiting()) return nullptr;
   try {
     auto convolution = std::make_shared<DnnlConvolution>(op, with_two_axes(window), channels, filters);
     return convolution->is_optimised() ? convolution : nullptr;

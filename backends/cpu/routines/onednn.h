@@ -16,7 +16,7 @@ void multiply(const Product& product);
 /// One of the three float32 convolution primitives on channels-last images. oneDNN picks the kernel's layout.
 class Convolution {
  public:
-  /// Null if oneDNN has no optimised code for it.
+  /// Null if oneDNN has no optimised code for it, or the program is exiting.
   static std::shared_ptr<Convolution> find(ir::Op op, const ir::attr::Window& window, int64_t channels,
                                            int64_t filters);
   virtual ~Convolution() = default;

@@ -25,11 +25,14 @@ class Service {
         answer.to_vector() == answer_ && cornu::load_model(path_)->count_params() == model_.count_params();
     std::filesystem::remove(path_);
     std::puts(same ? "whole" : "changed");
+    const cornu::Tensor fewer = cornu::testing::classifier_data(3).x;
     try {
-      model_.predict_on_batch(cornu::testing::classifier_data(3).x);
+      model_.predict_on_batch(fewer);
     } catch (const cornu::StateError& error) {
       std::puts(error.what());  // It is too late to compile for a new shape, which must not crash.
     }
+    model_.set_mode(cornu::Mode::Graph);
+    model_.predict_on_batch(fewer);
   }
 
   void train() {
