@@ -3,11 +3,10 @@
 #include <cornu/layers/core/dense.h>
 #include <cornu/layers/core/input.h>
 
+#include "tests/guest/memory/counted_heap.h"
 #include "tests/support/classifier.h"
 #include "tests/support/files.h"
 #include "tests/support/support.h"
-
-#include <malloc.h>
 
 #include <algorithm>
 
@@ -21,8 +20,7 @@ struct Footprint {
 };
 
 Footprint footprint() {
-  const auto heap = mallinfo2();
-  return {static_cast<int64_t>(heap.uordblks + heap.hblkhd), std::ranges::count(file_content("/proc/self/maps"), '\n')};
+  return {live_heap_bytes(), std::ranges::count(file_content("/proc/self/maps"), '\n')};
 }
 
 /// Does `warm_up` rounds and then `rounds` more, over which the heap may grow by `slack` bytes.
@@ -47,6 +45,14 @@ class Memory : public ::testing::Test {
   Tensor x = random_tensor({10'000, 4}, 1);
   Tensor y = random_tensor({10'000, 1}, 2);
 };
+
+TEST_F(Memory, CountsWhatTheLibraryAllocates) {
+  const int64_t before = live_heap_bytes();
+  Tensor large = random_tensor({1'000'000}, 1);
+  EXPECT_GE(live_heap_bytes() - before, 4'000'000);
+  large = {};
+  EXPECT_LT(live_heap_bytes() - before, 16'000);
+}
 
 TEST_F(Memory, StaysFlatOverAMillionSteps) {
   Sequential model = tiny_model();
