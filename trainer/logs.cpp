@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ostream>
 
 namespace cornu {
 
@@ -61,5 +62,7 @@ std::string to_string(const Logs& logs) {
   }
   return join(entries, " - ");
 }
+
+std::ostream& operator<<(std::ostream& stream, const Logs& logs) { return stream << to_string(logs); }
 
 }  // namespace cornu

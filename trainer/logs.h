@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <iosfwd>
 #include <span>
 #include <string>
 #include <string_view>
@@ -47,5 +48,6 @@ class Logs {
 
 /// Such as "accuracy: 0.9125 - loss: 0.2471". An entry of several numbers shows their mean.
 std::string to_string(const Logs& logs);
+std::ostream& operator<<(std::ostream& stream, const Logs& logs);
 
 }  // namespace cornu

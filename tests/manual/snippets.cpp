@@ -52,6 +52,10 @@ void data_2() {
 #include "data.2"
 }
 
+void data_3() {
+#include "data.3"
+}
+
 void distribution_1() {
 #include "distribution.1"
 }
