@@ -77,11 +77,11 @@ Dataset Dataset::from_source(std::shared_ptr<const DataSource> source) {
   Stage stage{.size = source->size(), .infinite = source->is_infinite()};
   stage.start = [source = std::move(source)](int64_t pass, const Share& share) {
     // The user's iterator may refer to its source, so it must be destroyed first.
-    struct Pass {
+    struct Owned {
       std::shared_ptr<const DataSource> source;
       Iterator iterator;
     };
-    Pass own{source, share.ranks > 1 ? source->iterate_share(pass, share) : source->iterate(pass)};
+    Owned own{source, share.ranks > 1 ? source->iterate_share(pass, share) : source->iterate(pass)};
     if (!own.iterator) fail("Dataset::from_source: the source gave a null iterator");
     return make_iterator([own = std::move(own)] { return own.iterator->next(); });
   };

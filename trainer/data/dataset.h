@@ -2,6 +2,7 @@
 
 #include <cornu/core/data_source.h>
 #include <cornu/trainer/data/array.h>
+#include <cornu/trainer/data/pass.h>
 
 #include <functional>
 
@@ -98,6 +99,9 @@ class Dataset : public DataSource {
   /// The same elements, made up to `count` ahead on a background thread. Destroying the iterator stops the thread,
   /// after it has finished the element in hand.
   [[nodiscard]] Dataset prefetch(int64_t count = 2) const;
+
+  /// The elements of one pass, as in `for (const Batch& batch : dataset.pass(epoch))`. The number chooses the shuffle.
+  [[nodiscard]] Pass pass(int64_t number = 0) const { return Pass(iterate(number)); }
 
   std::unique_ptr<BatchIterator> iterate(int64_t pass) const override;
   std::unique_ptr<BatchIterator> iterate_share(int64_t pass, const Share& share) const override;

@@ -55,6 +55,16 @@ Batch times_ten(const Batch& batch) {
   return batch_of(values);
 }
 
+TEST(DatasetPass, IsARangeThatOutlivesItsDataset) {
+  static_assert(std::ranges::input_range<data::Pass>);
+  const auto shuffled = [] { return rows_to(10).shuffle({.seed = 1}).batch(4).prefetch(); };
+  Groups groups;
+  for (const Batch& batch : shuffled().pass(3)) groups.push_back(batch.x.leaf().to_vector<int64_t>());
+  EXPECT_EQ(groups, groups_of(shuffled(), 3));
+  EXPECT_NE(groups, groups_of(shuffled(), 0));
+  EXPECT_EQ(std::ranges::distance(generated_to(0).pass()), 0);
+}
+
 TEST(DatasetMasks, StayWithTheRowsOfTensors) {
   const Tensor mask({true, false, true, true, false, false}, {3, 2});
   const Dataset rows = Dataset::from_tensors(random_tensor({3, 2, 4}, 1).with_mask(mask));
