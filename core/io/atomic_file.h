@@ -23,8 +23,6 @@ class AtomicFile {
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
   /// Writes at any position.
   void write_at(uint64_t position, std::span<const std::byte> bytes);
-  /// For a library that must open the file itself. It may truncate the file, but not replace it.
-  const std::string& temporary_path() const { return temporary_; }
   /// Puts the file in place, durably.
   void commit();
 

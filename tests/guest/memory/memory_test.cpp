@@ -19,9 +19,7 @@ struct Footprint {
   int64_t mappings = 0;
 };
 
-Footprint footprint() {
-  return {live_heap_bytes(), std::ranges::count(file_content("/proc/self/maps"), '\n')};
-}
+Footprint footprint() { return {live_heap_bytes(), std::ranges::count(file_content("/proc/self/maps"), '\n')}; }
 
 /// Does `warm_up` rounds and then `rounds` more, over which the heap may grow by `slack` bytes.
 void expect_flat(int warm_up, int rounds, int64_t slack, FunctionRef<void(int)> round) {
