@@ -35,6 +35,9 @@ Tensor celu(const Tensor& x, double alpha = 1.0);
 Tensor hard_sigmoid(const Tensor& x);
 /// x * hard_sigmoid(x).
 Tensor hard_silu(const Tensor& x);
+/// Other names of `silu` and `hard_silu`.
+inline Tensor swish(const Tensor& x) { return silu(x); }
+inline Tensor hard_swish(const Tensor& x) { return hard_silu(x); }
 /// x limited to [-1, 1].
 Tensor hard_tanh(const Tensor& x);
 /// 0 within the threshold of 0, and x elsewhere.

@@ -67,6 +67,23 @@ Tensor lower_multi_hot(const Tensor& inputs, int64_t num_classes, int64_t axis, 
 Tensor lower_convert(const Tensor& x, std::optional<DType> dtype) { return convert(x, dtype.value_or(x.dtype())); }
 Tensor lower_copy(const Tensor& x) { return convert(x, x.dtype()); }
 
+Tensor lower_saturate_cast(const Tensor& x, DType dtype) {
+  const auto limited = [&](double low, double high) {
+    return convert(clip(convert(x, DType::Float64), low, high), dtype);
+  };
+  if (x.dtype() == dtype && !is_floating(dtype)) return x;
+  switch (dtype) {
+    case DType::Bool: return limited(0, 1);
+    case DType::UInt8: return limited(0, 255);
+    case DType::Int32: return limited(-0x1p31, 0x1p31 - 1);
+    case DType::Int64: return convert(x, dtype);  // From floats every cast saturates.
+    case DType::Float16: return limited(-65504, 65504);
+    case DType::BFloat16: return limited(-0x1.fep127, 0x1.fep127);
+    case DType::Float32: return limited(-0x1.fffffep127, 0x1.fffffep127);
+    default: return limited(-0x1.fffffffffffffp1023, 0x1.fffffffffffffp1023);
+  }
+}
+
 const Op kFull{{"numpy", "Full", "full"}, {"shape", "fill_value", "dtype"}, lower_full, {.fill = fill_from_shape}};
 const Op kFullLike{
     {"numpy", "FullLike", "full_like"}, {"x", "fill_value", "dtype"}, lower_full_like, {.fill = fill_broadcast}};
@@ -84,6 +101,7 @@ const Op kConvertToTensor{{"core", "ConvertToTensor", "convert_to_tensor"},
                           lower_convert,
                           {.fixed = {{.name = "sparse", .harmless = true}, {.name = "ragged", .harmless = true}}}};
 const UnaryOp kCopy = unary_op({"numpy", "Copy", "copy"}, lower_copy);
+const Op kSaturateCast{{"core", "SaturateCast", "saturate_cast"}, {"x", "dtype"}, lower_saturate_cast};
 
 }  // namespace
 
@@ -143,5 +161,6 @@ Tensor convert_to_tensor(const Tensor& x, std::optional<DType> dtype) { return k
 Tensor multi_hot(const Tensor& inputs, int64_t num_classes, int64_t axis, DType dtype) {
   return kMultiHot(inputs, num_classes, axis, dtype);
 }
+Tensor saturate_cast(const Tensor& x, DType dtype) { return kSaturateCast(x, dtype); }
 
 }  // namespace cornu::ops

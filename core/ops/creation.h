@@ -40,6 +40,8 @@ Tensor multi_hot(const Tensor& inputs, int64_t num_classes, int64_t axis = -1, D
 
 /// The values in another type. A float becomes an integer by rounding towards zero.
 Tensor cast(const Tensor& x, DType dtype);
+/// The same, but a value beyond the type's range becomes its nearest finite one.
+Tensor saturate_cast(const Tensor& x, DType dtype);
 /// `cast` if a type is given, and else x.
 Tensor convert_to_tensor(const Tensor& x, std::optional<DType> dtype = std::nullopt);
 /// x, since a tensor never changes.

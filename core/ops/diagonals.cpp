@@ -54,10 +54,13 @@ Tensor lower_trace(const Tensor& x, int64_t offset, int64_t axis1, int64_t axis2
   return sum(lower_diagonal(x, offset, axis1, axis2), -1);
 }
 
+Tensor lower_diagflat(const Tensor& x, int64_t k) { return diag(ravel(x), k); }
+
 const Op kDiag{{"numpy", "Diag", "diag"}, {"x", "k"}, lower_diag, {.infer = infer_diag}};
 const Op kDiagonal{
     {"numpy", "Diagonal", "diagonal"}, {"x", "offset", "axis1", "axis2"}, lower_diagonal, {.infer = infer_diagonal}};
 const Op kTrace{{"numpy", "Trace", "trace"}, {"x", "offset", "axis1", "axis2"}, lower_trace};
+const Op kDiagflat{{"numpy", "Diagflat", "diagflat"}, {"x", "k"}, lower_diagflat};
 
 }  // namespace
 
@@ -66,5 +69,6 @@ Tensor diagonal(const Tensor& x, int64_t offset, int64_t axis1, int64_t axis2) {
   return kDiagonal(x, offset, axis1, axis2);
 }
 Tensor trace(const Tensor& x, int64_t offset, int64_t axis1, int64_t axis2) { return kTrace(x, offset, axis1, axis2); }
+Tensor diagflat(const Tensor& x, int64_t k) { return kDiagflat(x, k); }
 
 }  // namespace cornu::ops

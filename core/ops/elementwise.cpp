@@ -166,6 +166,23 @@ Tensor lower_nan_to_num(const Tensor& x, double nan, std::optional<double> posin
                where(isposinf(x), posinf.value_or(largest), where(isneginf(x), neginf.value_or(-largest), x)));
 }
 
+Tensor lower_fmod(const Tensor& x1, const Tensor& x2) {
+  const DType type = promote(common_type({x1, x2}), DType::UInt8);
+  const Tensor a = convert(x1, type);
+  // The negative size, since the lowest integer has no positive one.
+  const auto mirrored = [](const Tensor& x, const Tensor& flip) { return where(flip, -x, x); };
+  const Tensor b = convert(x2, type);
+  return type == DType::UInt8 ? lower_mod(a, b) : mirrored(lower_mod(mirrored(a, a > 0), mirrored(b, b > 0)), a > 0);
+}
+
+Tensor lower_fabs(const Tensor& x) { return lower_absolute(to_float(x)); }
+
+Tensor lower_heaviside(const Tensor& x1, const Tensor& x2) {
+  const DType type = float_type({x1, x2});
+  const Tensor x = convert(x1, type);
+  return where(equal(x, 0), convert(x2, type), where(isnan(x), stop_gradient(x), prim::cast(x > 0, type)));
+}
+
 const BinaryOp kAdd = broadcasting_op({"numpy", "Add", "add"}, lower_arithmetic<ir::Op::Add, ir::Op::Max>);
 const BinaryOp kSubtract = broadcasting_op({"numpy", "Subtract", "subtract"}, lower_arithmetic<ir::Op::Sub>);
 const BinaryOp kMultiply =
@@ -201,6 +218,9 @@ const UnaryOp kTrunc = unary_op({"numpy", "Trunc", "trunc"}, lower_trunc);
 const BinaryOp kFmax = broadcasting_op({"numpy", "Fmax", "fmax"}, lower_ignoring_nan<maximum>);
 const BinaryOp kFmin = broadcasting_op({"numpy", "Fmin", "fmin"}, lower_ignoring_nan<minimum>);
 const Op kNanToNum{{"numpy", "NanToNum", "nan_to_num"}, {"x", "nan", "posinf", "neginf"}, lower_nan_to_num};
+const BinaryOp kFmod = broadcasting_op({"numpy", "Fmod", "fmod"}, lower_fmod);
+const UnaryOp kFabs = unary_op({"numpy", "Fabs", "fabs"}, lower_fabs);
+const BinaryOp kHeaviside = broadcasting_op({"numpy", "Heaviside", "heaviside"}, lower_heaviside);
 
 }  // namespace
 
@@ -250,5 +270,8 @@ Tensor fmin(const Tensor& x1, const Tensor& x2) { return kFmin(x1, x2); }
 Tensor nan_to_num(const Tensor& x, double nan, std::optional<double> posinf, std::optional<double> neginf) {
   return kNanToNum(x, nan, posinf, neginf);
 }
+Tensor fmod(const Tensor& x1, const Tensor& x2) { return kFmod(x1, x2); }
+Tensor fabs(const Tensor& x) { return kFabs(x); }
+Tensor heaviside(const Tensor& x1, const Tensor& x2) { return kHeaviside(x1, x2); }
 
 }  // namespace cornu::ops

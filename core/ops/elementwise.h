@@ -23,6 +23,8 @@ Tensor divide_no_nan(const Tensor& x1, const Tensor& x2);
 Tensor floor_divide(const Tensor& x1, const Tensor& x2);
 /// The remainder of `floor_divide`, which has x2's sign.
 Tensor mod(const Tensor& x1, const Tensor& x2);
+/// The remainder of a quotient rounded towards zero, which has x1's sign.
+Tensor fmod(const Tensor& x1, const Tensor& x2);
 /// x1 to the power x2. Integers can't be raised to a negative power.
 Tensor power(const Tensor& x1, const Tensor& x2);
 /// The larger of each pair, or NaN if either is.
@@ -81,5 +83,9 @@ Tensor erf(const Tensor& x);
 Tensor floor(const Tensor& x);
 /// The smallest whole number that is not below x.
 Tensor ceil(const Tensor& x);
+/// |x|.
+Tensor fabs(const Tensor& x);
+/// 0 where x1 is negative, 1 where it is positive, and x2 where it is 0.
+Tensor heaviside(const Tensor& x1, const Tensor& x2);
 
 }  // namespace cornu::ops

@@ -9,9 +9,6 @@
 namespace cornu::ops::image {
 namespace {
 
-/// For some ops Keras saves null where the caller gave no data format.
-using SavedFormat = std::optional<std::string>;
-
 /// Interpolated values in the images' own type.
 Tensor as_pixels(const Tensor& values, DType type) {
   if (values.dtype() == type) return values;

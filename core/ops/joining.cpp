@@ -29,9 +29,6 @@ struct ConfigTraits<ops::PadWidth> {
 namespace ops {
 namespace {
 
-/// Each piece is a tensor of its own, so a count from a damaged file must not be taken at its word.
-constexpr int64_t kMostPieces = int64_t{1} << 20;
-
 Tensor lower_concatenate(const Tensors& xs, int64_t axis) {
   if (xs.empty()) fail("needs at least one tensor");
   axis = normalize_axis(axis, xs[0].rank());
@@ -60,61 +57,6 @@ Tensor lower_stack(const Tensors& xs, int64_t axis) {
     pieces.push_back(prim::reshape(convert(x, type), insert_axis(x.shape(), axis, 1)));
   }
   return prim::concat(pieces, axis);
-}
-
-Ints piece_sizes(int64_t length, const Sizes& cuts) {
-  if (cuts.is_none()) fail("needs a number of sections or a list of positions");
-  if (cuts.is_single()) {
-    const int64_t count = cuts.values().front();
-    if (count < 1 || count > kMostPieces) fail("expected 1 to {} sections, got {}", kMostPieces, count);
-    if (length != kUnknown && length % count != 0)
-      fail("can't cut an axis of size {} into {} equal sections", length, count);
-    Ints sizes(count, length == kUnknown ? kUnknown : length / count);
-    return sizes;
-  }
-  Ints sizes(cuts.values().size() + 1, kUnknown);
-  if (length == kUnknown) return sizes;
-  int64_t start = 0;
-  auto size = sizes.begin();
-  for (const int64_t cut : cuts.values()) {
-    const int64_t stop = std::clamp<int64_t>(cut < 0 ? cut + length : cut, 0, length);
-    if (stop < start) fail("the positions must ascend, got ({})", join(cuts.values()));
-    *size++ = stop - std::exchange(start, stop);
-  }
-  sizes.back() = length - start;
-  return sizes;
-}
-
-Tensors lower_split(const Tensor& x, const Sizes& cuts, int64_t axis) {
-  axis = normalize_axis(axis, x.rank());
-  return ir::apply(ir::primitive(ir::Op::Split), {&x, 1}, ir::attr::Pieces{axis, piece_sizes(x.dim(axis), cuts)});
-}
-
-std::vector<TensorSpec> infer_split(const TensorSpec& x, const Config& values) {
-  const int64_t axis = values["axis"].as_int();
-  std::vector<TensorSpec> specs;
-  for (const int64_t size : piece_sizes(x.shape[axis], read_config<Sizes>(values["indices_or_sections"]))) {
-    specs.push_back({x.shape.with(axis, size), x.dtype});
-  }
-  return specs;
-}
-
-Tensors lower_unstack(const Tensor& x, std::optional<int64_t> num, int64_t axis) {
-  axis = normalize_axis(axis, x.rank());
-  if (num && *num != x.dim(axis)) fail("num is {}, but axis {} of shape {} differs", *num, axis, x.shape());
-  if (x.dim(axis) == 0) return {};
-  Tensors slices = lower_split(x, x.dim(axis), axis);
-  for (Tensor& slice : slices) slice = prim::reshape(slice, drop_axes(x.shape(), {axis}));
-  return slices;
-}
-
-void fill_unstack(std::span<Shape> operands, const Config& values) {
-  const int64_t axis = values["axis"].as_int();
-  if (operands[0][axis] != kUnknown) return;
-  if (values["num"].is_null() || values["num"].as_int() < 0) {
-    fail("axis {} of shape {} is unknown, so `num` must give its size", axis, operands[0]);
-  }
-  operands[0] = operands[0].with(axis, values["num"].as_int());
 }
 
 /// The mirror images repeat with a period of two lengths, less the two edges if those are not doubled.
@@ -191,7 +133,7 @@ Tensor lower_repeat(const Tensor& tensor, const Sizes& repeats, std::optional<in
   if (counts.size() == 1) return copies_along(x, axis, counts.front(), true);
   if (std::ssize(counts) != x.dim(axis)) fail("got {} counts for an axis of size {}", counts.size(), x.dim(axis));
   if (counts.empty()) return x;
-  Tensors pieces = lower_split(x, x.dim(axis), axis);
+  Tensors pieces = split(x, x.dim(axis), axis);
   for (size_t i = 0; i < counts.size(); ++i) pieces[i] = prim::broadcast(pieces[i], x.shape().with(axis, counts[i]));
   return prim::concat(pieces, axis);
 }
@@ -249,11 +191,30 @@ Tensors lower_meshgrid(const Tensors& x, const std::string& indexing) {
   return spread;
 }
 
+Shape as_layers(Shape shape) {
+  while (shape.rank() < 2) shape = insert_axis(shape, 0, 1);
+  return shape.rank() == 2 ? insert_axis(shape, 2, 1) : shape;
+}
+
+Tensor lower_dstack(const Tensors& xs) {
+  Tensors layers;
+  for (const Tensor& x : xs) layers.push_back(prim::reshape(x, as_layers(x.shape())));
+  return lower_concatenate(layers, 2);
+}
+
+void fill_dstack(std::span<Shape> operands, const Config& /*values*/) {
+  std::vector<Shape> layers;
+  for (const Shape& shape : operands) layers.push_back(as_layers(shape));
+  fill_concatenate(layers, Config::dict({{"axis", 2}}));
+  for (size_t i = 0; i < layers.size(); ++i) {
+    const int64_t rank = operands[i].rank();
+    for (int64_t axis = 0; axis < rank; ++axis) unify(operands[i], axis, layers[i], rank == 1 ? 1 : axis);
+  }
+}
+
 const Op kConcatenate{
     {"numpy", "Concatenate", "concatenate"}, {"xs", "axis"}, lower_concatenate, {.fill = fill_concatenate}};
 const Op kStack{{"numpy", "Stack", "stack"}, {"x", "axis"}, lower_stack, {.fill = fill_equal}};
-const Op kSplit{{"numpy", "Split", "split"}, {"x", "indices_or_sections", "axis"}, lower_split, {.infer = infer_split}};
-const Op kUnstack{{"core", "Unstack", "unstack"}, {"x", "num", "axis"}, lower_unstack, {.fill = fill_unstack}};
 const Op kPad{{"numpy", "Pad", "pad"}, {"x", "pad_width", "mode", keyword("constant_values")}, lower_pad};
 const Op kTile{{"numpy", "Tile", "tile"}, {"x", "repeats"}, lower_tile};
 const Op kRepeat{{"numpy", "Repeat", "repeat"}, {"x", "repeats", "axis"}, lower_repeat, {.fill = fill_repeat}};
@@ -261,15 +222,12 @@ const Op kAppend{{"numpy", "Append", "append"}, {"x1", "x2", "axis"}, lower_appe
 const Op kHstack{{"numpy", "Hstack", "hstack"}, {"xs"}, lower_hstack, {.fill = fill_hstack}};
 const Op kVstack{{"numpy", "Vstack", "vstack"}, {"xs"}, lower_vstack, {.fill = fill_vstack}};
 const Op kMeshgrid{{"numpy", "Meshgrid", "meshgrid"}, {variadic("x"), "indexing"}, lower_meshgrid};
+const Op kDstack{{"numpy", "Dstack", "dstack"}, {"xs"}, lower_dstack, {.fill = fill_dstack}};
 
 }  // namespace
 
 Tensor concatenate(const Tensors& xs, int64_t axis) { return kConcatenate(xs, axis); }
 Tensor stack(const Tensors& x, int64_t axis) { return kStack(x, axis); }
-Tensors split(const Tensor& x, const Sizes& indices_or_sections, int64_t axis) {
-  return kSplit(x, indices_or_sections, axis);
-}
-Tensors unstack(const Tensor& x, std::optional<int64_t> num, int64_t axis) { return kUnstack(x, num, axis); }
 Tensor pad(const Tensor& x, const PadWidth& pad_width, const std::string& mode, const Tensor& constant_values) {
   return kPad(x, pad_width, mode, constant_values);
 }
@@ -279,6 +237,7 @@ Tensor append(const Tensor& x1, const Tensor& x2, std::optional<int64_t> axis) {
 Tensor hstack(const Tensors& xs) { return kHstack(xs); }
 Tensor vstack(const Tensors& xs) { return kVstack(xs); }
 Tensors meshgrid(const Tensors& x, const std::string& indexing) { return kMeshgrid(x, indexing); }
+Tensor dstack(const Tensors& xs) { return kDstack(xs); }
 
 }  // namespace ops
 }  // namespace cornu

@@ -1,5 +1,5 @@
 #pragma once
-// Ops that put tensors together, take them apart, or extend them.
+// Ops that put tensors together, or extend them.
 
 #include <cornu/core/ops/axes.h>
 #include <cornu/core/tensor.h>
@@ -16,11 +16,8 @@ Tensor append(const Tensor& x1, const Tensor& x2, std::optional<int64_t> axis = 
 Tensor hstack(const Tensors& xs);
 /// Tensors joined along axis 0. A vector counts as one row.
 Tensor vstack(const Tensors& xs);
-/// x cut into a number of equal pieces, or before each of a list of ascending positions.
-Tensors split(const Tensor& x, const Sizes& indices_or_sections, int64_t axis = 0);
-/// The slices along an axis, without that axis. `num`, if given, must be their number.
-Tensors unstack(const Tensor& x, std::optional<int64_t> num = std::nullopt, int64_t axis = 0);
-
+/// Tensors joined along axis 2. A matrix counts as one layer, and a vector as one row of that.
+Tensor dstack(const Tensors& xs);
 /// How many elements go before and after, for each axis; a single pair serves all axes.
 using PadWidth = std::vector<std::pair<int64_t, int64_t>>;
 

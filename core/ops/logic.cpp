@@ -71,6 +71,15 @@ Tensor lower_select(const Tensors& condlist, const Tensors& choicelist, const Te
   return chosen;
 }
 
+Tensor lower_allclose(const Tensor& x1, const Tensor& x2, double rtol, double atol, bool equal_nan) {
+  return all(lower_isclose(x1, x2, rtol, atol, equal_nan));
+}
+
+Tensor lower_isin(const Tensor& x1, const Tensor& x2, bool /*assume_unique*/, bool invert) {
+  const Tensor found = any(equal(expand_dims(x1, -1), ravel(x2)), -1);
+  return invert ? ~found : found;
+}
+
 const BinaryOp kEqual = broadcasting_op({"numpy", "Equal", "equal"}, lower_comparison<ir::Op::Equal>);
 const BinaryOp kNotEqual = broadcasting_op({"numpy", "NotEqual", "not_equal"}, lower_not_equal);
 const BinaryOp kLess = broadcasting_op({"numpy", "Less", "less"}, lower_comparison<ir::Op::Less>);
@@ -95,6 +104,11 @@ const Op kIsclose{{"numpy", "Isclose", "isclose"},
                   {.fill = fill_broadcast}};
 const Op kSelect{
     {"numpy", "Select", "select"}, {"condlist", "choicelist", "default"}, lower_select, {.fill = fill_broadcast}};
+const Op kAllclose{{"numpy", "AllClose", "allclose"},
+                   {"x1", "x2", "rtol", "atol", "equal_nan"},
+                   lower_allclose,
+                   {.fill = fill_broadcast}};
+const Op kIsin{{"numpy", "IsIn", "isin"}, {"x1", "x2", "assume_unique", "invert"}, lower_isin};
 
 }  // namespace
 
@@ -129,6 +143,12 @@ Tensor isclose(const Tensor& x1, const Tensor& x2, double rtol, double atol, boo
 }
 Tensor select(const Tensors& condlist, const Tensors& choicelist, const Tensor& default_value) {
   return kSelect(condlist, choicelist, default_value);
+}
+Tensor allclose(const Tensor& x1, const Tensor& x2, double rtol, double atol, bool equal_nan) {
+  return kAllclose(x1, x2, rtol, atol, equal_nan);
+}
+Tensor isin(const Tensor& x1, const Tensor& x2, bool assume_unique, bool invert) {
+  return kIsin(x1, x2, assume_unique, invert);
 }
 
 }  // namespace cornu::ops

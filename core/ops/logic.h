@@ -39,6 +39,10 @@ Tensor isposinf(const Tensor& x);
 Tensor isneginf(const Tensor& x);
 /// Whether |x1 - x2| <= atol + rtol * |x2|. An infinity is close only to itself.
 Tensor isclose(const Tensor& x1, const Tensor& x2, double rtol = 1e-5, double atol = 1e-8, bool equal_nan = false);
+/// Whether that holds everywhere, as a scalar.
+Tensor allclose(const Tensor& x1, const Tensor& x2, double rtol = 1e-5, double atol = 1e-8, bool equal_nan = false);
+/// Whether each element of x1 is among those of x2, or with `invert` is not. `assume_unique` changes nothing.
+Tensor isin(const Tensor& x1, const Tensor& x2, bool assume_unique = false, bool invert = false);
 
 /// x1 where the condition is true, and x2 elsewhere.
 Tensor where(const Tensor& condition, const Tensor& x1, const Tensor& x2);

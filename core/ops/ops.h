@@ -4,6 +4,7 @@
 #include <cornu/core/ops/activation.h>
 #include <cornu/core/ops/attention.h>
 #include <cornu/core/ops/blocks.h>
+#include <cornu/core/ops/color.h>
 #include <cornu/core/ops/control.h>
 #include <cornu/core/ops/convolution.h>
 #include <cornu/core/ops/creation.h>
@@ -21,8 +22,11 @@
 #include <cornu/core/ops/pooling.h>
 #include <cornu/core/ops/products.h>
 #include <cornu/core/ops/reduction.h>
+#include <cornu/core/ops/regrouping.h>
 #include <cornu/core/ops/scattering.h>
 #include <cornu/core/ops/shaping.h>
+#include <cornu/core/ops/skipping_nan.h>
 #include <cornu/core/ops/sorting.h>
+#include <cornu/core/ops/splitting.h>
 #include <cornu/core/ops/statistics.h>
 #include <cornu/core/ops/transcendental.h>

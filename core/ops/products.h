@@ -21,6 +21,12 @@ Tensor dot(const Tensor& x1, const Tensor& x2);
 Tensor inner(const Tensor& x1, const Tensor& x2);
 /// The matrix of each element of x1 times each of x2.
 Tensor outer(const Tensor& x1, const Tensor& x2);
+/// The sum of products of two tensors that have as many elements.
+Tensor vdot(const Tensor& x1, const Tensor& x2);
+/// The Kronecker product: a block for each element of x1, which is that times x2.
+Tensor kron(const Tensor& x1, const Tensor& x2);
+/// The Euclidean distance between each row of x, (..., m, d), and each of y, (..., n, d), as (..., m, n).
+Tensor cdist(const Tensor& x, const Tensor& y);
 
 /// A sum of products in Einstein's notation, such as "bij,bjk->bik" or "...i,ij". Operands are multiplied from left to
 /// right.

@@ -126,6 +126,9 @@ Tensor lower_rot90(const Tensor& x, int64_t k, const Axes& axes) {
   return lower_swapaxes(lower_flip(x, plane[turns == 1 ? 1 : 0]), plane[0], plane[1]);
 }
 
+Tensor lower_fliplr(const Tensor& x) { return lower_flip(x, 1); }
+Tensor lower_flipud(const Tensor& x) { return lower_flip(x, 0); }
+
 const Op kReshape{{"numpy", "Reshape", "reshape"}, {"x", "newshape"}, lower_reshape, {.infer = infer_reshape}};
 const Op kTranspose{{"numpy", "Transpose", "transpose"}, {"x", "axes"}, lower_transpose};
 const Op kSwapaxes{{"numpy", "Swapaxes", "swapaxes"}, {"x", "axis1", "axis2"}, lower_swapaxes};
@@ -138,6 +141,8 @@ const Op kFlip{{"numpy", "Flip", "flip"}, {"x", "axis"}, lower_flip};
 const UnaryOp kRavel = unary_op({"numpy", "Ravel", "ravel"}, lower_ravel);
 const Op kRoll{{"numpy", "Roll", "roll"}, {"x", "shift", "axis"}, lower_roll};
 const Op kRot90{{"numpy", "Rot90", "rot90"}, {"array", "k", "axes"}, lower_rot90};
+const UnaryOp kFliplr = unary_op({"numpy", "Fliplr", "fliplr"}, lower_fliplr);
+const UnaryOp kFlipud = unary_op({"numpy", "Flipud", "flipud"}, lower_flipud);
 
 }  // namespace
 
@@ -154,5 +159,7 @@ Tensor flip(const Tensor& x, const Axes& axis) { return kFlip(x, axis); }
 Tensor ravel(const Tensor& x) { return kRavel(x); }
 Tensor roll(const Tensor& x, const Sizes& shift, const Axes& axis) { return kRoll(x, shift, axis); }
 Tensor rot90(const Tensor& array, int64_t k, const Axes& axes) { return kRot90(array, k, axes); }
+Tensor fliplr(const Tensor& x) { return kFliplr(x); }
+Tensor flipud(const Tensor& x) { return kFlipud(x); }
 
 }  // namespace cornu::ops

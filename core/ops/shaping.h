@@ -22,6 +22,9 @@ Tensor squeeze(const Tensor& x, const Axes& axis = {});
 Tensor broadcast_to(const Tensor& x, const Shape& shape);
 /// x with the order reversed along these axes.
 Tensor flip(const Tensor& x, const Axes& axis = {});
+/// The same along axis 1, and along axis 0.
+Tensor fliplr(const Tensor& x);
+Tensor flipud(const Tensor& x);
 /// x as a vector.
 Tensor ravel(const Tensor& x);
 /// x moved on by `shift` places along each axis, by default of the flattened tensor. What leaves one end enters the

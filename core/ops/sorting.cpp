@@ -60,6 +60,14 @@ Tensor lower_searchsorted(const Tensor& sequence, const Tensor& values, const st
   return count;
 }
 
+Tensor lower_digitize(const Tensor& x, const Tensor& bins) {
+  if (bins.rank() != 1) fail("bins must be a vector, got shape {}", bins.shape());
+  if (bins.dim(0) == 0) return zeros_like(x, DType::Int32);
+  const Tensor descends = bins[-1] < bins[0];
+  const Tensor below = lower_searchsorted(where(descends, flip(bins), bins), x, "right");
+  return where(descends, bins.dim(0) - below, below);
+}
+
 const Op kArgmax{{"numpy", "Argmax", "argmax"}, {"x", "axis", "keepdims"}, lower_arg_extreme<ir::Op::ArgMax>};
 const Op kArgmin{{"numpy", "Argmin", "argmin"}, {"x", "axis", "keepdims"}, lower_arg_extreme<ir::Op::ArgMin>};
 const Op kSort{{"numpy", "Sort", "sort"}, {"x", "axis"}, lower_sort<true>};
@@ -69,6 +77,7 @@ const Op kInTopK{
     {"math", "InTopK", "in_top_k"}, {"targets", "predictions", "k"}, lower_in_top_k, {.fill = fill_in_top_k}};
 const Op kSearchsorted{
     {"numpy", "SearchSorted", "searchsorted"}, {"sorted_sequence", "values", "side"}, lower_searchsorted};
+const BinaryOp kDigitize{{"numpy", "Digitize", "digitize"}, {"x", "bins"}, lower_digitize};
 
 }  // namespace
 
@@ -86,5 +95,6 @@ Tensor in_top_k(const Tensor& targets, const Tensor& predictions, int64_t k) {
 Tensor searchsorted(const Tensor& sorted_sequence, const Tensor& values, const std::string& side) {
   return kSearchsorted(sorted_sequence, values, side);
 }
+Tensor digitize(const Tensor& x, const Tensor& bins) { return kDigitize(x, bins); }
 
 }  // namespace cornu::ops

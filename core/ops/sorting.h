@@ -28,5 +28,7 @@ TopK top_k(const Tensor& x, int64_t k, bool sorted = true);
 Tensor in_top_k(const Tensor& targets, const Tensor& predictions, int64_t k);
 /// Where each value would go in an ascending vector: on the "left" or the "right" of those that equal it.
 Tensor searchsorted(const Tensor& sorted_sequence, const Tensor& values, const std::string& side = "left");
+/// The number of each value's bin, between edges that ascend or descend. An edge belongs to the bin of larger values.
+Tensor digitize(const Tensor& x, const Tensor& bins);
 
 }  // namespace cornu::ops

@@ -4,14 +4,18 @@
 
 namespace cornu::ops {
 
+bool is_channels_first(const std::string& data_format) {
+  if (data_format != "channels_first" && data_format != "channels_last") {
+    fail(R"(data_format must be "channels_last" or "channels_first", got "{}")", data_format);
+  }
+  return data_format == "channels_first";
+}
+
 Images::Images(const Tensor& inputs, DType type, const std::string& data_format)
     : Images(inputs, type, data_format, inputs.rank() - 2) {}
 
 Images::Images(const Tensor& inputs, DType type, const std::string& data_format, int64_t rank)
-    : shape_(inputs.shape()), channels_first_(data_format == "channels_first") {
-  if (!channels_first_ && data_format != "channels_last") {
-    fail(R"(data_format must be "channels_last" or "channels_first", got "{}")", data_format);
-  }
+    : shape_(inputs.shape()), channels_first_(is_channels_first(data_format)) {
   if (rank < 1 || rank > 3) fail("expected a batch, one to three spatial axes and channels, got shape {}", shape_);
   if (shape_.rank() != rank + 1 && shape_.rank() != rank + 2) {
     fail("expected an image of {} axes, or a batch of those, got shape {}", rank + 1, shape_);

@@ -6,6 +6,9 @@
 
 namespace cornu::ops {
 
+/// For some ops Keras saves null where the caller gave no data format.
+using SavedFormat = std::optional<std::string>;
+
 /// A batch of images in the primitives' layout, channels last.
 class Images {
  public:
@@ -29,6 +32,8 @@ class Images {
   Tensor tensor_;
 };
 
+/// A format that is neither "channels_first" nor "channels_last" is an error.
+bool is_channels_first(const std::string& data_format);
 /// Whether the padding is "same". One that is neither that nor "valid" is an error.
 bool pads_to_same(const std::string& padding);
 /// The distance from the first tap of a window to just past its last.

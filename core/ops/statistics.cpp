@@ -11,13 +11,6 @@ Tensor lower_amin(const Tensor& x, const Axes& axis, bool keepdims) { return min
 Tensor lower_ptp(const Tensor& x, const Axes& axis, bool keepdims) {
   return max(x, axis, keepdims) - min(x, axis, keepdims);
 }
-Tensor lower_nansum(const Tensor& x, const Axes& axis, bool keepdims) {
-  return sum(where(isnan(x), 0, x), axis, keepdims);
-}
-
-Tensor lower_nanmean(const Tensor& x, const Axes& axis, bool keepdims) {
-  return lower_nansum(to_float(x), axis, keepdims) / sum(~isnan(x), axis, keepdims);
-}
 
 Tensor lower_count_nonzero(const Tensor& x, const Axes& axis) { return sum(truth(x), axis); }
 
@@ -107,25 +100,34 @@ Tensor lower_norm(const Tensor& x, const Config& ord, const Axes& axis, bool kee
   return keepdims ? kept : prim::reshape(kept, drop_axes(kept.shape(), axis.sorted(x.rank())));
 }
 
+Tensor lower_percentile(const Tensor& x, const Tensor& q, const Axes& axis, const std::string& method, bool keepdims) {
+  const Tensor percent = convert(q, DType::Float64);
+  check((percent >= 0) & (percent <= 100), percent, "percentile: q must be from 0 to 100, got {}");
+  return lower_quantile(x, percent / 100, axis, method, keepdims);
+}
+
+Tensor lower_psnr(const Tensor& x1, const Tensor& x2, double max_val) {
+  if (x1.shape() != x2.shape()) fail("expected equal shapes, got {} and {}", x1.shape(), x2.shape());
+  return 20 * std::log10(max_val) - 10 * log10(mean(square(convert(x1, float_type({x1, x2})) - x2)));
+}
+
 const Op kAmax{{"numpy", "Amax", "amax"}, {"x", "axis", "keepdims"}, lower_amax};
 const Op kAmin{{"numpy", "Amin", "amin"}, {"x", "axis", "keepdims"}, lower_amin};
 const Op kPtp{{"numpy", "Ptp", "ptp"}, {"x", "axis", "keepdims"}, lower_ptp};
-const Op kNansum{{"numpy", "Nansum", "nansum"}, {"x", "axis", "keepdims"}, lower_nansum};
-const Op kNanmean{{"numpy", "Nanmean", "nanmean"}, {"x", "axis", "keepdims"}, lower_nanmean};
 const Op kMedian{{"numpy", "Median", "median"}, {"x", "axis", "keepdims"}, lower_median};
 const Op kCountNonzero{{"numpy", "CountNonzero", "count_nonzero"}, {"x", "axis"}, lower_count_nonzero};
 const Op kAverage{
     {"numpy", "Average", "average"}, {"x", "axis", keyword("weights")}, lower_average, {.fill = fill_average}};
 const Op kQuantile{{"numpy", "Quantile", "quantile"}, {"x", "q", "axis", "method", "keepdims"}, lower_quantile};
 const Op kNorm{{"linalg", "Norm", "norm"}, {"x", "ord", "axis", "keepdims"}, lower_norm};
+const Op kPercentile{{"numpy", "Percentile", "percentile"}, {"x", "q", "axis", "method", "keepdims"}, lower_percentile};
+const Op kPsnr{{"nn", "PSNR", "psnr"}, {"x1", "x2", "max_val"}, lower_psnr, {.fill = fill_equal}};
 
 }  // namespace
 
 Tensor amax(const Tensor& x, const Axes& axis, bool keepdims) { return kAmax(x, axis, keepdims); }
 Tensor amin(const Tensor& x, const Axes& axis, bool keepdims) { return kAmin(x, axis, keepdims); }
 Tensor ptp(const Tensor& x, const Axes& axis, bool keepdims) { return kPtp(x, axis, keepdims); }
-Tensor nansum(const Tensor& x, const Axes& axis, bool keepdims) { return kNansum(x, axis, keepdims); }
-Tensor nanmean(const Tensor& x, const Axes& axis, bool keepdims) { return kNanmean(x, axis, keepdims); }
 Tensor median(const Tensor& x, const Axes& axis, bool keepdims) { return kMedian(x, axis, keepdims); }
 Tensor count_nonzero(const Tensor& x, const Axes& axis) { return kCountNonzero(x, axis); }
 Tensor average(const Tensor& x, const Axes& axis, const Tensor& weights) { return kAverage(x, axis, weights); }
@@ -135,5 +137,9 @@ Tensor quantile(const Tensor& x, const Tensor& q, const Axes& axis, const std::s
 Tensor norm(const Tensor& x, std::optional<double> ord, const Axes& axis, bool keepdims) {
   return kNorm(x, write_config(ord), axis, keepdims);
 }
+Tensor percentile(const Tensor& x, const Tensor& q, const Axes& axis, const std::string& method, bool keepdims) {
+  return kPercentile(x, q, axis, method, keepdims);
+}
+Tensor psnr(const Tensor& x1, const Tensor& x2, double max_val) { return kPsnr(x1, x2, max_val); }
 
 }  // namespace cornu::ops

@@ -13,9 +13,6 @@ Tensor amax(const Tensor& x, const Axes& axis = {}, bool keepdims = false);
 Tensor amin(const Tensor& x, const Axes& axis = {}, bool keepdims = false);
 /// The largest less the smallest.
 Tensor ptp(const Tensor& x, const Axes& axis = {}, bool keepdims = false);
-/// The sum and the mean of the elements that are not NaN.
-Tensor nansum(const Tensor& x, const Axes& axis = {}, bool keepdims = false);
-Tensor nanmean(const Tensor& x, const Axes& axis = {}, bool keepdims = false);
 /// How many elements are not 0.
 Tensor count_nonzero(const Tensor& x, const Axes& axis = {});
 /// The mean, under weights that have x's shape or are a vector along the one axis.
@@ -27,6 +24,11 @@ Tensor quantile(const Tensor& x, const Tensor& q, const Axes& axis = {}, const s
                 bool keepdims = false);
 /// The quantile at 0.5.
 Tensor median(const Tensor& x, const Axes& axis = {}, bool keepdims = false);
+/// The quantile at `q` / 100.
+Tensor percentile(const Tensor& x, const Tensor& q, const Axes& axis = {}, const std::string& method = "linear",
+                  bool keepdims = false);
+/// The peak signal-to-noise ratio in decibels, over all elements of two tensors of one shape.
+Tensor psnr(const Tensor& x1, const Tensor& x2, double max_val);
 
 /// By default the root of the sum of squares. Along one axis `ord` may be any number or infinite, and along two 1, -1
 /// or infinite, as in NumPy.

@@ -87,11 +87,58 @@ void fill_tensordot(std::span<Shape> operands, const Config& values) {
 
 Tensor lower_outer(const Tensor& x1, const Tensor& x2) { return expand_dims(ravel(x1), 1) * ravel(x2); }
 
+Tensor lower_vdot(const Tensor& x1, const Tensor& x2) { return dot(ravel(x1), ravel(x2)); }
+
+/// One operand with an unknown size can take it from the other's count.
+void fill_vdot(std::span<Shape> operands, const Config& values) {
+  if (operands.size() != 2) return;
+  for (const size_t i : {0U, 1U}) {
+    Ints dims = operands[i].dims();
+    if (!operands[1 - i].is_known() || std::ranges::count(dims, kUnknown) != 1) continue;
+    int64_t& unknown = *std::ranges::find(dims, kUnknown);
+    unknown = 1;
+    unknown = operands[1 - i].numel() / std::max<int64_t>(Shape(dims).numel(), 1);
+    operands[i] = dims;
+  }
+  if (operands[0].matches(operands[1])) fill_equal(operands, values);
+}
+
+Tensor lower_kron(const Tensor& x1, const Tensor& x2) {
+  Ints blocks;
+  Ints within;
+  Ints merged;
+  for (int64_t axis = -std::max(x1.rank(), x2.rank()); axis < 0; ++axis) {
+    const auto size = [axis](const Tensor& x) { return axis < -x.rank() ? 1 : x.dim(axis); };
+    blocks.insert(blocks.end(), {size(x1), 1});
+    within.insert(within.end(), {1, size(x2)});
+    merged.push_back(multiply_sizes(size(x1), size(x2)));
+  }
+  const DType type = common_type({x1, x2});
+  return prim::reshape(prim::reshape(convert(x1, type), blocks) * prim::reshape(convert(x2, type), within), merged);
+}
+
+Tensor lower_cdist(const Tensor& x, const Tensor& y) {
+  if (x.rank() < 2 || y.rank() < 2 || x.dim(-1) != y.dim(-1)) {
+    fail("expected matrices with rows of one length, got shapes {} and {}", x.shape(), y.shape());
+  }
+  const DType type = float_type({x, y});
+  return sqrt(sum(square(expand_dims(convert(x, type), -2) - expand_dims(convert(y, type), -3)), -1));
+}
+
+void fill_cdist(std::span<Shape> operands, const Config& /*values*/) {
+  if (operands.size() != 2) return;
+  unify(operands[0], -1, operands[1], -1);
+  fill_other_axes(operands, Config::dict({{"axis", -2}}), fill_broadcast);
+}
+
 const Op kTensordot{
     {"numpy", "Tensordot", "tensordot"}, {"x1", "x2", "axes"}, lower_tensordot, {.fill = fill_tensordot}};
 const BinaryOp kDot = summing_op<axes_of_dot>({"numpy", "Dot", "dot"});
 const BinaryOp kInner = summing_op<axes_of_inner>({"numpy", "Inner", "inner"});
 const BinaryOp kOuter{{"numpy", "Outer", "outer"}, {"x1", "x2"}, lower_outer};
+const BinaryOp kVdot{{"numpy", "Vdot", "vdot"}, {"x1", "x2"}, lower_vdot, {.fill = fill_vdot}};
+const BinaryOp kKron{{"numpy", "Kron", "kron"}, {"x1", "x2"}, lower_kron};
+const BinaryOp kCdist{{"math", "CDist", "cdist"}, {"x", "y"}, lower_cdist, {.fill = fill_cdist}};
 
 }  // namespace
 
@@ -102,5 +149,8 @@ Tensor tensordot(const Tensor& x1, const Tensor& x2, const Axes& axes1, const Ax
 Tensor dot(const Tensor& x1, const Tensor& x2) { return kDot(x1, x2); }
 Tensor inner(const Tensor& x1, const Tensor& x2) { return kInner(x1, x2); }
 Tensor outer(const Tensor& x1, const Tensor& x2) { return kOuter(x1, x2); }
+Tensor vdot(const Tensor& x1, const Tensor& x2) { return kVdot(x1, x2); }
+Tensor kron(const Tensor& x1, const Tensor& x2) { return kKron(x1, x2); }
+Tensor cdist(const Tensor& x, const Tensor& y) { return kCdist(x, y); }
 
 }  // namespace cornu::ops

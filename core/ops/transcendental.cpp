@@ -1,6 +1,8 @@
 #include <cornu/core/ops/lowering.h>
 #include <cornu/core/ops/ops.h>
 
+#include <cmath>
+#include <limits>
 #include <numbers>
 
 namespace cornu::ops {
@@ -86,6 +88,56 @@ Tensor lower_hypot(const Tensor& x1, const Tensor& x2) {
   return unit * sqrt(square(a / unit) + square(b / unit));
 }
 
+Tensor lower_logaddexp2(const Tensor& x1, const Tensor& x2) {
+  const DType type = float_type({x1, x2});
+  return lower_logaddexp(convert(x1, type) * std::numbers::ln2, convert(x2, type) * std::numbers::ln2) /
+         std::numbers::ln2;
+}
+
+Tensor lower_sinc(const Tensor& x) {
+  const Tensor angle = to_float(x) * std::numbers::pi;
+  // Near 0 the quotient's derivatives cancel badly, and the series is short.
+  const Tensor near = abs(angle) < 0.05;
+  const Tensor t = square(where(near, angle, 0));
+  const Tensor far = where(near, 1, angle);
+  return where(near, 1 - t / 6 * (1 - t / 20 * (1 - t / 42 * (1 - t / 72))), sin(far) / far);
+}
+
+/// The midpoint rule with step h on erfc(x) = 2x/pi exp(-x^2) * integral from 0 of exp(-t^2) / (t^2 + x^2), plus the
+/// residue of the integrand's pole while x < pi / h (Hunter and Regan, 1972). Its error is exp(-pi^2 / h^2), and for
+/// x > 0 no term is negative.
+Tensor lower_erfc(const Tensor& input) {
+  constexpr double kPi = std::numbers::pi;
+  const Tensor x = clip(to_float(input), -30, 30);
+  const bool wide = x.dtype() == DType::Float64;
+  const double h = wide ? 0.5 : 0.7;
+  Tensor total = 0;
+  for (int n = wide ? 12 : 6; n >= 0; --n) {
+    const double t = (n + 0.5) * h;
+    total = total + std::exp(-t * t) / (t * t + x * x);
+  }
+  return (2 * h / kPi) * x * total * exp(-(x * x)) + where(x < kPi / h, 2 * sigmoid(x * (-2 * kPi / h)), 0);
+}
+
+/// Halley's method from Winitzki's estimate, which has three digits right. The steps also give the derivatives.
+Tensor lower_erfinv(const Tensor& input) {
+  constexpr double kShape = 0.147;
+  const Tensor y = to_float(input);
+  const Tensor side = direction_of(y);
+  const Tensor inside = abs(y) < 1;
+  const Tensor size = where(inside, y * side, 0);
+  const Tensor depth = -log1p(-square(stop_gradient(size)));
+  const Tensor t = 2 / (std::numbers::pi * kShape) - depth / 2;
+  Tensor x = sqrt(depth / kShape / (sqrt(t * t + depth / kShape) + t));
+  for (int step = y.dtype() == DType::Float64 ? 3 : 2; step > 0; --step) {
+    const Tensor excess = where(size < 0.5, erf(x) - size, (1 - size) - lower_erfc(x));
+    const Tensor newton = excess * exp(x * x) / (2 * std::numbers::inv_sqrtpi);
+    x = x - newton / (1 + x * newton);
+  }
+  const Tensor edge = where(equal(abs(y), 1), prim::scalar(std::numeric_limits<double>::infinity(), y), std::nan(""));
+  return side * where(inside, x, edge);
+}
+
 const UnaryOp kTan = unary_op({"numpy", "Tan", "tan"}, lower_tan);
 const UnaryOp kArcsin = unary_op({"numpy", "Arcsin", "arcsin"}, lower_arcsin);
 const UnaryOp kArccos = unary_op({"numpy", "Arccos", "arccos"}, lower_arccos);
@@ -104,6 +156,10 @@ const UnaryOp kCbrt = unary_op({"numpy", "Cbrt", "cbrt"}, lower_cbrt);
 const BinaryOp kArctan2 = broadcasting_op({"numpy", "Arctan2", "arctan2"}, lower_arctan2);
 const BinaryOp kLogaddexp = broadcasting_op({"numpy", "Logaddexp", "logaddexp"}, lower_logaddexp);
 const BinaryOp kHypot = broadcasting_op({"numpy", "Hypot", "hypot"}, lower_hypot);
+const BinaryOp kLogaddexp2 = broadcasting_op({"numpy", "Logaddexp2", "logaddexp2"}, lower_logaddexp2);
+const UnaryOp kSinc = unary_op({"numpy", "Sinc", "sinc"}, lower_sinc);
+const UnaryOp kErfc = unary_op({"math", "Erfc", "erfc"}, lower_erfc);
+const UnaryOp kErfinv = unary_op({"math", "Erfinv", "erfinv"}, lower_erfinv);
 
 }  // namespace
 
@@ -125,5 +181,9 @@ Tensor cbrt(const Tensor& x) { return kCbrt(x); }
 Tensor arctan2(const Tensor& x1, const Tensor& x2) { return kArctan2(x1, x2); }
 Tensor logaddexp(const Tensor& x1, const Tensor& x2) { return kLogaddexp(x1, x2); }
 Tensor hypot(const Tensor& x1, const Tensor& x2) { return kHypot(x1, x2); }
+Tensor logaddexp2(const Tensor& x1, const Tensor& x2) { return kLogaddexp2(x1, x2); }
+Tensor sinc(const Tensor& x) { return kSinc(x); }
+Tensor erfc(const Tensor& x) { return kErfc(x); }
+Tensor erfinv(const Tensor& x) { return kErfinv(x); }
 
 }  // namespace cornu::ops

@@ -36,5 +36,13 @@ Tensor logaddexp(const Tensor& x1, const Tensor& x2);
 Tensor hypot(const Tensor& x1, const Tensor& x2);
 /// The cube root.
 Tensor cbrt(const Tensor& x);
+/// log2(2^x1 + 2^x2), without overflow.
+Tensor logaddexp2(const Tensor& x1, const Tensor& x2);
+/// sin(pi x) / (pi x), and 1 at 0.
+Tensor sinc(const Tensor& x);
+/// 1 - erf(x), accurate where that is tiny.
+Tensor erfc(const Tensor& x);
+/// The inverse of erf.
+Tensor erfinv(const Tensor& x);
 
 }  // namespace cornu::ops

@@ -41,6 +41,36 @@ class OpsOnReference : public ::testing::Test {
   ScopedSetting setting_{{"reference", Mode::Eager}};
 };
 
+TEST_P(LongOps, KeepTheDigitsOfErfcAndErfinvInTheTails) {
+  for (const auto& [dtype, digits] : {std::pair{Float32, 1e-5}, {Float64, 1e-13}}) {
+    const Tensor x = ops::linspace(-6, dtype == Float32 ? 9 : 26, 257, true, dtype);
+    const std::vector<double> at = x.to_vector<double>();
+    const std::vector<double> tails = run([](auto in) { return ops::erfc(in[0]); }, {x})[0].to_vector<double>();
+    for (size_t i = 0; i < at.size(); ++i) EXPECT_NEAR(tails[i] / std::erfc(at[i]), 1, digits) << at[i];
+
+    for (int bits = 1; bits <= (dtype == Float32 ? 24 : 53); ++bits) {
+      const double small = std::ldexp(1, -bits);
+      const Tensor y = ops::cast(Tensor({-small, 1 - small}, {2}), dtype);
+      const std::vector<double> roots = run([](auto in) { return ops::erfinv(in[0]); }, {y})[0].to_vector<double>();
+      EXPECT_NEAR(std::erf(roots[0]) / small, -1, digits) << bits;
+      EXPECT_NEAR(std::erfc(roots[1]) / small, 1, digits) << bits;
+    }
+  }
+}
+
+TEST_P(Ops, SaturateToEachTypesRange) {
+  const auto saturated = [](DType dtype) {
+    const Tensor x({-1e300, -1.5, std::numeric_limits<double>::infinity()}, {3});
+    return run([&](auto in) { return ops::saturate_cast(in[0], dtype); }, {x})[0].template to_vector<double>();
+  };
+  const double most = std::numeric_limits<float>::max();
+  EXPECT_EQ(saturated(Bool), (std::vector<double>{0, 0, 1}));
+  EXPECT_EQ(saturated(Int32), (std::vector<double>{-2147483648.0, -1, 2147483647.0}));
+  EXPECT_EQ(saturated(Int64), (std::vector<double>{-0x1p63, -1, 0x1p63}));
+  EXPECT_EQ(saturated(Float16), (std::vector<double>{-65504, -1.5, 65504}));
+  EXPECT_EQ(saturated(Float32), (std::vector<double>{-most, -1.5, most}));
+}
+
 TEST_F(OpsOnReference, PromoteTypes) {
   const auto of = [](DType dtype) { return ops::ones({2}, dtype); };
   const std::vector<std::pair<Tensor, DType>> rows{

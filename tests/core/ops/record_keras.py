@@ -24,6 +24,7 @@ DRAWN: dict[str, tuple[tuple[int, ...], float, float]] = {
     "above_one": ((2, 3), 1.1, 4),
     "b": ((5, 3, 2), -2, 2),
     "bias": ((1, 2, 1, 4), -1, 1),
+    "colors": ((2, 2, 4, 3), 0, 1),
     "column": ((2, 1), -2, 2),
     "cube": ((3, 3, 3), -2, 2),
     "empty": ((0, 3), 0, 1),
@@ -49,6 +50,7 @@ DRAWN: dict[str, tuple[tuple[int, ...], float, float]] = {
     "volume": ((1, 2, 3, 3, 2), -1, 1),
     "weights": ((3, 4), -2, 2),
     "wide": ((4, 5), -8, 8),
+    "wide_planes": ((1, 8, 2, 4), -1, 1),
     "wide_queries": ((2, 2, 4, 3), -1, 1),
 }
 
@@ -56,6 +58,8 @@ GIVEN: dict[str, tuple[Any, str]] = {
     "divisors": ([3, -2, -4], "int32"),
     "exponents": ([0, 3, 11], "int32"),
     "extreme": ([[1000, 999, -1000], [-INF, -200, 0]], "float32"),
+    "falling": ([2.5, 1, 0], "float32"),
+    "far_out": ([-INF, -3.5, 7.9, 255.5, 1e9], "float32"),
     "flags": ([[True, False, True], [False, False, True]], "bool"),
     "flags_row": ([True, False, False], "bool"),
     "ids": ([2, 0, 2, -1, 2], "int32"),
@@ -66,6 +70,7 @@ GIVEN: dict[str, tuple[Any, str]] = {
     "octets": ([0, 7, 149, 210], "uint8"),
     "photo": ([[[0], [255], [7]], [[255], [0], [200]]], "uint8"),
     "places": ([[1, 2], [0, -1], [1, 2]], "int32"),
+    "pure_colors": ([[[0, 0, 0], [0.5, 0.5, 0.5], [1, 1, 0], [0, 1, 1], [1, 0, 1]]], "float32"),
     "signs": ([-1, 0, 1], "float32"),
     "special": ([INF, -1.5, NAN, 0, -INF, 2], "float32"),
     "steps": ([-1.5, 0, 1, 1, 1, 2, 7], "float32"),
