@@ -51,6 +51,7 @@
 #include <cornu/layers/core/input.h>
 #include <cornu/layers/core/lambda.h>
 #include <cornu/layers/core/masking.h>
+#include <cornu/layers/core/reversible_embedding.h>
 #include <cornu/layers/initializers.h>
 #include <cornu/layers/layer.h>
 #include <cornu/layers/merging/merge.h>
@@ -65,6 +66,7 @@
 #include <cornu/layers/preprocessing/category_encoding.h>
 #include <cornu/layers/preprocessing/discretization.h>
 #include <cornu/layers/preprocessing/normalization.h>
+#include <cornu/layers/preprocessing/pipeline.h>
 #include <cornu/layers/preprocessing/random_color.h>
 #include <cornu/layers/preprocessing/random_geometry.h>
 #include <cornu/layers/preprocessing/rescaling.h>

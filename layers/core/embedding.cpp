@@ -4,6 +4,7 @@
 #include <cornu/core/ops/logic.h>
 #include <cornu/core/ops/operators.h>
 #include <cornu/layers/core/embedding.h>
+#include <cornu/layers/positional.h>
 
 namespace cornu::layers {
 namespace {
@@ -24,12 +25,12 @@ Embedding::Embedding(int64_t input_dim, int64_t output_dim, const EmbeddingOptio
   set_input_spec({});
 }
 
+ConfigReader Embedding::table_reader(const Config& config) {
+  return ConfigReader(config).allow({{"quantization_config", {}}, {"lora_rank", {}}, {"lora_alpha", {}}});
+}
+
 Embedding Embedding::from_config(const Config& config) {
-  ConfigReader reader(config);
-  const auto input_dim = reader.take<int64_t>("input_dim");
-  const auto output_dim = reader.take<int64_t>("output_dim");
-  reader.allow({{"quantization_config", {}}, {"lora_rank", {}}, {"lora_alpha", {}}});
-  return {input_dim, output_dim, reader.finish<EmbeddingOptions>()};
+  return from_positional<Embedding, Options, int64_t, int64_t>(table_reader(config), {"input_dim", "output_dim"});
 }
 
 Config Embedding::get_config() const {

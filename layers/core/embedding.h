@@ -16,7 +16,8 @@ struct EmbeddingOptions {
 /// Looks up a vector for each index. An index outside [0, input_dim) is an error. With `mask_zero`, 0 is padding.
 class Embedding : public Layer {
  public:
-  Embedding(int64_t input_dim, int64_t output_dim, const EmbeddingOptions& options = {});
+  using Options = EmbeddingOptions;
+  Embedding(int64_t input_dim, int64_t output_dim, const Options& options = {});
   static Embedding from_config(const Config& config);
   Config get_config() const override;
 
@@ -24,6 +25,9 @@ class Embedding : public Layer {
   const Variable& embeddings() const { return embeddings_; }
 
  protected:
+  /// For a `from_config`: quantized and LoRA tables are not supported.
+  static ConfigReader table_reader(const Config& config);
+
   void build(const SpecTree& inputs) override;
   TensorTree call(const TensorTree& inputs, const CallOptions& options) override;
   TensorTree compute_mask(const TensorTree& inputs, const TensorTree& mask) override;

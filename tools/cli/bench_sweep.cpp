@@ -79,6 +79,8 @@ std::vector<SweepRow> sweep_rows() {
       {"AdditiveAttention", {}, {"32,64", "32,64"}, 2 * 2.0 * 32 * 32 * 64},
       {"Dot", {"axes=2"}, {sequence, sequence}, 2.0 * 128 * 128 * 128},
       {"Embedding", {"input_dim=2048", "output_dim=128"}, {"128:int32"}},
+      {"ReversibleEmbedding", {"input_dim=2048", "output_dim=128"}, {"128:int32"}},
+      {"Pipeline", {R"(layers=[{"class_name": "Rescaling", "config": {"scale": 0.5}}])"}, {picture}},
       {"Activation", {"activation=gelu"}, {flat}},
       {"ReLU", {}, {flat}},
       {"LeakyReLU", {}, {flat}},

@@ -80,7 +80,7 @@ TEST_P(KerasArchive, GivesItsWeightsToAClone) {
 
 INSTANTIATE_TEST_SUITE_P(All, KerasArchive,
                          ::testing::Values("stack", "graph", "attention_by_name", "masked_lstm", "with_lambda",
-                                           "subclassed"),
+                                           "subclassed", "both_ways"),
                          [](const auto& test) { return test.param; });
 
 TEST(TfKerasArchive, PredictsAndTrainsOnAsTensorFlowDidAndIsSavedInTheNewForm) {

@@ -64,6 +64,16 @@ def masked_lstm() -> tuple[Any, Any]:
     return model, RANDOM.integers(0, 4, (6, 5)).astype("int32")
 
 
+def both_ways() -> tuple[Any, Any]:
+    """Embeddings that also give the logits, with a Pipeline between."""
+    ids = keras.Input((5,), dtype="int32")
+    tied = layers.ReversibleEmbedding(4, 3, logit_soft_cap=0.5)
+    untied = layers.ReversibleEmbedding(4, 3, tie_weights=False)
+    hidden = layers.Pipeline([layers.Rescaling(2.0), layers.Dense(3), layers.Dense(3)])(tied(ids) + untied(ids))
+    model = keras.Model(ids, tied(hidden, reverse=True) + untied(hidden, reverse=True))
+    return model, RANDOM.integers(0, 4, (6, 5)).astype("int32")
+
+
 def with_lambda() -> tuple[Any, Any]:
     return keras.Sequential([keras.Input((4,)), layers.Dense(2), layers.Lambda(ops.square, name="square")]), normal(4)
 
@@ -78,7 +88,7 @@ def named(prefix: str, arrays: Any) -> dict[str, Any]:
 
 def main() -> None:
     keras.utils.set_random_seed(0)
-    for make in (stack, graph, attention_by_name, masked_lstm, with_lambda, subclassed):
+    for make in (stack, graph, attention_by_name, masked_lstm, with_lambda, subclassed, both_ways):
         model, x = make()
         targets = keras.tree.map_structure(np.zeros_like, model.predict_on_batch(x))
         model.compile(keras.optimizers.Adam(0.05), keras.tree.map_structure(lambda _: "mse", targets))
