@@ -92,9 +92,9 @@ void Program::State::prepare(std::span<const Tensor> data, const Batches& batche
   const Device* place = backend->device();
   for (const auto& [variable, written] : variables) {
     if (written) {
-      variable.places().write(place);
+      variable.storage().write(place);
     } else {
-      variable.places().read(place);
+      variable.storage().read(place);
     }
   }
   if (replica) replica->settle(variables);
@@ -128,7 +128,7 @@ Program::Program(Mode mode, const SpecTree& inputs, TreeFunction function, const
       results.push_back(trace.value_of(use.written));
     }
     state_->variables.emplace_back(use.variable, use.written.defined());
-    state_->memory.push_back(use.variable.places().read(backend.device()));
+    state_->memory.push_back(use.variable.storage().read(backend.device()));
   }
   state_->guards = trace.guards();
   computation.graph = trace.finish();

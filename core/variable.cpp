@@ -63,7 +63,7 @@ Tensor read_eagerly(const Variable& variable) {
   if (Tensor pending = pending_value(variable); pending.defined()) return pending;
   const Device* place = current_backend().device();
   Buffer copy = allocate_at(place, variable.spec().bytes());
-  copy_at(place, variable.places().read(place), copy);
+  copy_at(place, variable.storage().read(place), copy);
   return adopt_at(place, std::move(copy), variable.spec());
 }
 
@@ -76,7 +76,7 @@ void write_eagerly(const Variable& variable, const Tensor& value) {
   Storage* computed = value.impl().storage.get();
   const Device* place = computed != nullptr ? current_backend().device() : nullptr;
   const Buffer& bytes = computed != nullptr ? computed->read(place) : value.buffer();
-  copy_at(place, bytes, variable.places().overwrite(place));
+  copy_at(place, bytes, variable.storage().overwrite(place));
 }
 
 Tensor in_type_of(const Variable& variable, const Tensor& value) {
@@ -87,7 +87,7 @@ Tensor in_type_of(const Variable& variable, const Tensor& value) {
 
 Tensor borrowed_value(const Variable& variable) {
   const Tensor pending = pending_value(variable);
-  return pending.defined() ? pending : Tensor::adopt(variable.bytes(), variable.spec());
+  return pending.defined() ? pending : Tensor::adopt(variable.buffer(), variable.spec());
 }
 
 Variable::Variable(const Tensor& initial, VariableOptions options) {
@@ -95,7 +95,7 @@ Variable::Variable(const Tensor& initial, VariableOptions options) {
     fail<StateError>("variable \"{}\": its initial value is {}; compute it under OutsideTrace", options.name, initial);
   }
   state_ = std::make_shared<const State>(initial.spec(), std::move(options), Buffer::allocate(initial.spec().bytes()));
-  copy_at(nullptr, initial.buffer(), storage());
+  copy_at(nullptr, initial.buffer(), mutable_buffer());
 }
 
 Variable Variable::zeros(const TensorSpec& spec, VariableOptions options) {
@@ -115,9 +115,9 @@ bool Variable::trainable() const { return state().trainable.get(); }
 void Variable::set_trainable(bool trainable) const { state().trainable.set(trainable); }
 const std::function<Tensor(const Tensor&)>& Variable::regularizer() const { return state().options.regularizer; }
 const std::function<Tensor(const Tensor&)>& Variable::constraint() const { return state().options.constraint; }
-const Buffer& Variable::storage() const { return places().write(nullptr); }
-const Buffer& Variable::bytes() const { return places().read(nullptr); }
-Storage& Variable::places() const { return state().storage; }
+const Buffer& Variable::mutable_buffer() const { return storage().write(nullptr); }
+const Buffer& Variable::buffer() const { return storage().read(nullptr); }
+Storage& Variable::storage() const { return state().storage; }
 
 Tensor Variable::value() const {
   const bool casts = state().options.autocast && dtype() == DType::Float32;

@@ -53,11 +53,11 @@ class Variable {
 
   /// The variable's own host memory, for loading without a copy. Traces and transactions don't see its use. With a
   /// GPU, it holds the value only until the variable is next used: ask again each time.
-  const Buffer& storage() const;
+  const Buffer& mutable_buffer() const;
   /// The same to read, as for saving, which leaves a GPU's copy as it is.
-  const Buffer& bytes() const;
+  const Buffer& buffer() const;
   /// For Cornu's own code: the memory on the host and on devices.
-  Storage& places() const;
+  Storage& storage() const;
 
   /// Equal for handles of one variable.
   const void* id() const { return state_.get(); }

@@ -71,7 +71,7 @@ struct Predictor::State {
   /// Copies the variables that the program writes, or those that it only reads.
   void copy_variables(const WeightSet& set, bool those_written) const {
     for (size_t i = 0; const auto& [variable, written] : program.variables()) {
-      if (written == those_written) copy_at(nullptr, variable.bytes(), set.memory[i]);
+      if (written == those_written) copy_at(nullptr, variable.buffer(), set.memory[i]);
       ++i;
     }
   }

@@ -85,7 +85,7 @@ void Replica::meet(const Used& variables, int64_t steps) const {
   if (current_group() != group_.get()) {
     fail<StateError>("this program was compiled for the ranks of a DataParallel, and runs only under that");
   }
-  const auto is_changed = [&](const auto& use) { return use.first.places().mark() != group_->id(); };
+  const auto is_changed = [&](const auto& use) { return use.first.storage().mark() != group_->id(); };
   int64_t any_changed = std::ranges::any_of(variables, is_changed) ? 1 : 0;
   group_->agree("a compiled step",
                 {{"batches of data", inputs_},
@@ -100,13 +100,13 @@ void Replica::meet(const Used& variables, int64_t steps) const {
   for (size_t i = 0; i < variables.size(); ++i) {
     if (changed[i] == 0) continue;
     const Variable& variable = variables[i].first;
-    const Buffer& bytes = group_->share().rank == 0 ? variable.bytes() : variable.storage();
+    const Buffer& bytes = group_->share().rank == 0 ? variable.buffer() : variable.mutable_buffer();
     group_->broadcast({bytes.data(), bytes.size()});
   }
 }
 
 void Replica::settle(const Used& variables) const {
-  for (const auto& [variable, written] : variables) variable.places().set_mark(group_->id());
+  for (const auto& [variable, written] : variables) variable.storage().set_mark(group_->id());
 }
 
 }  // namespace cornu::distribution

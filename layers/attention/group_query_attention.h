@@ -7,7 +7,7 @@ namespace cornu::layers {
 struct GroupQueryAttentionOptions {
   CORNU_LAYER_OPTIONS((double, dropout, 0.0, rules::kBelowOne),  //
                       (bool, use_bias, true),                    //
-                      CORNU_PROJECTION_FIELDS)
+                      CORNU_PROJECTION_FIELDS_)
 };
 
 /// A MultiHeadAttention over (batch, steps, features) in which each head of the key and the value serves a run of

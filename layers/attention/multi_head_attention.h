@@ -7,7 +7,7 @@ namespace cornu::layers {
 
 /// The fields that MultiHeadAttention and GroupQueryAttention end with, for CORNU_LAYER_OPTIONS.
 // clang-format off
-#define CORNU_PROJECTION_FIELDS                                              \
+#define CORNU_PROJECTION_FIELDS_                                              \
   (std::optional<int64_t>, sliding_window, std::nullopt, rules::kPositive),  \
   (Ref<Initializer>, kernel_initializer, "glorot_uniform"),                  \
   (Ref<Initializer>, bias_initializer, "zeros"),                             \
@@ -25,7 +25,7 @@ struct MultiHeadAttentionOptions {
                       (bool, use_bias, true),                       //
                       (Sizes, output_shape, {}, rules::kPositive),  //
                       (Axes, attention_axes, {}),                   //
-                      CORNU_PROJECTION_FIELDS)
+                      CORNU_PROJECTION_FIELDS_)
 };
 
 /// The keyword arguments of an attention layer's call. A query sees a key where every mask allows it.
@@ -50,9 +50,10 @@ struct AttentionArguments {
 /// Inputs of higher rank attend along `attention_axes`, by default all but the first and the last.
 class MultiHeadAttention : public Layer {
  public:
+  using Options = MultiHeadAttentionOptions;
   using CallArguments = AttentionArguments;
 
-  MultiHeadAttention(int64_t num_heads, int64_t key_dim, const MultiHeadAttentionOptions& options = {});
+  MultiHeadAttention(int64_t num_heads, int64_t key_dim, const Options& options = {});
   static MultiHeadAttention from_config(const Config& config);
   Config get_config() const override;
   std::vector<std::string_view> call_parameters() const override;

@@ -27,7 +27,8 @@ struct ConvOptions {
 template <int kRank>
 class Conv : public Layer {
  public:
-  Conv(int64_t filters, const Sizes& kernel_size, const ConvOptions& options = {});
+  using Options = ConvOptions;
+  Conv(int64_t filters, const Sizes& kernel_size, const Options& options = {});
   static Conv from_config(const Config& config);
   Config get_config() const override;
 

@@ -27,7 +27,8 @@ struct ConvTransposeOptions {
 template <int kRank>
 class ConvTranspose : public Layer {
  public:
-  ConvTranspose(int64_t filters, const Sizes& kernel_size, const ConvTransposeOptions& options = {});
+  using Options = ConvTransposeOptions;
+  ConvTranspose(int64_t filters, const Sizes& kernel_size, const Options& options = {});
   static ConvTranspose from_config(const Config& config);
   Config get_config() const override;
 

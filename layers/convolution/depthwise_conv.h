@@ -28,7 +28,8 @@ struct DepthwiseConvOptions {
 template <int kRank>
 class DepthwiseConv : public Layer {
  public:
-  explicit DepthwiseConv(const Sizes& kernel_size, const DepthwiseConvOptions& options = {});
+  using Options = DepthwiseConvOptions;
+  explicit DepthwiseConv(const Sizes& kernel_size, const Options& options = {});
   static DepthwiseConv from_config(const Config& config);
   Config get_config() const override;
 
@@ -71,7 +72,8 @@ struct SeparableConvOptions {
 template <int kRank>
 class SeparableConv : public Layer {
  public:
-  SeparableConv(int64_t filters, const Sizes& kernel_size, const SeparableConvOptions& options = {});
+  using Options = SeparableConvOptions;
+  SeparableConv(int64_t filters, const Sizes& kernel_size, const Options& options = {});
   static SeparableConv from_config(const Config& config);
   Config get_config() const override;
 

@@ -19,7 +19,8 @@ struct DenseOptions {
 /// `activation(x @ kernel + bias)`, over the last axis.
 class Dense : public Layer {
  public:
-  explicit Dense(int64_t units, const DenseOptions& options = {});
+  using Options = DenseOptions;
+  explicit Dense(int64_t units, const Options& options = {});
   static Dense from_config(const Config& config);
   Config get_config() const override;
 

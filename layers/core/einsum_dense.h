@@ -19,9 +19,10 @@ struct EinsumDenseOptions {
 /// `activation(einsum(equation, x, kernel) + bias)`. The bias varies along the output's letters in `bias_axes`.
 class EinsumDense : public Layer {
  public:
+  using Options = EinsumDenseOptions;
   /// The equation is like "ab,bc->ac", "...b,bc->...c" or "ab...,bc->ac...". `output_shape` leaves out the batch axis
   /// and what "..." stands for, and may hold kUnknown for a size that the input gives.
-  EinsumDense(std::string equation, Shape output_shape, const EinsumDenseOptions& options = {});
+  EinsumDense(std::string equation, Shape output_shape, const Options& options = {});
   static EinsumDense from_config(const Config& config);
   Config get_config() const override;
 

@@ -20,7 +20,8 @@ namespace layers {
 /// casts it, adds or drops a last axis of size 1, and refuses any other difference of shape but the batch size.
 class InputLayer : public Layer {
  public:
-  explicit InputLayer(const Shape& shape, const InputOptions& options = {});
+  using Options = InputOptions;
+  explicit InputLayer(const Shape& shape, const Options& options = {});
   /// `spec` includes the batch axis.
   static InputLayer from_spec(TensorSpec spec, std::string name = {});
   static InputLayer from_config(const Config& config);

@@ -48,7 +48,8 @@ struct LambdaOptions {
 /// found by tracing it. A file holds only the layer's name in place of the function: see `register_lambda`.
 class Lambda : public Layer {
  public:
-  explicit Lambda(LambdaFunction function, const LambdaOptions& options = {});
+  using Options = LambdaOptions;
+  explicit Lambda(LambdaFunction function, const Options& options = {});
   static Lambda from_config(const Config& config);
   Config get_config() const override;
 

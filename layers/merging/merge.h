@@ -82,8 +82,9 @@ struct DotOptions {
 /// The output has the batch axis, then the first input's other axes, then the second's; two vectors give (batch, 1).
 class Dot : public Merge {
  public:
+  using Options = DotOptions;
   /// One axis for both inputs, or a pair.
-  explicit Dot(const Axes& axes, const DotOptions& options = {});
+  explicit Dot(const Axes& axes, const Options& options = {});
   static Dot from_config(const Config& config);
   Config get_config() const override;
 

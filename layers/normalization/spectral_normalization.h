@@ -12,7 +12,8 @@ struct SpectralNormalizationOptions {
 /// place, by an estimate of its largest singular value, which power iteration refines from call to call.
 class SpectralNormalization : public Layer {
  public:
-  explicit SpectralNormalization(const Ref<Layer>& layer, const SpectralNormalizationOptions& options = {});
+  using Options = SpectralNormalizationOptions;
+  explicit SpectralNormalization(const Ref<Layer>& layer, const Options& options = {});
   static SpectralNormalization from_config(const Config& config);
   Config get_config() const override;
 

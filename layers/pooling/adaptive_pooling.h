@@ -26,7 +26,8 @@ class AdaptivePooling : public Layer {
 template <Pooled kStatistic, int kRank>
 class AdaptivePoolingND : public AdaptivePooling {
  public:
-  explicit AdaptivePoolingND(const Sizes& output_size, const DataFormatOptions& options = {})
+  using Options = DataFormatOptions;
+  explicit AdaptivePoolingND(const Sizes& output_size, const Options& options = {})
       : AdaptivePooling(kStatistic, kRank, output_size, options) {}
   static AdaptivePoolingND from_config(const Config& config) {
     return from_positional<AdaptivePoolingND, DataFormatOptions, Sizes>(ConfigReader(config), {"output_size"});

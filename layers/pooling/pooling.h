@@ -33,7 +33,8 @@ class Pooling : public Layer {
 template <Pooled kStatistic, int kRank>
 class PoolingND : public Pooling {
  public:
-  explicit PoolingND(const Sizes& pool_size = 2, const PoolingOptions& options = {})
+  using Options = PoolingOptions;
+  explicit PoolingND(const Sizes& pool_size = 2, const Options& options = {})
       : Pooling(kStatistic, kRank, pool_size, options) {}
   static PoolingND from_config(const Config& config) {
     return from_defaulted<PoolingND, PoolingOptions>(ConfigReader(config), "pool_size", Sizes(2));

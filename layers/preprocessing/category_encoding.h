@@ -14,7 +14,8 @@ struct CategoryEncodingOptions {
 /// token is in it; "count" can weigh them by the call's `count_weights`. An integer out of range counts for nothing.
 class CategoryEncoding : public Layer {
  public:
-  explicit CategoryEncoding(int64_t num_tokens, const CategoryEncodingOptions& options = {});
+  using Options = CategoryEncodingOptions;
+  explicit CategoryEncoding(int64_t num_tokens, const Options& options = {});
   static CategoryEncoding from_config(const Config& config);
   Config get_config() const override;
   std::vector<std::string_view> call_parameters() const override { return {"inputs", "count_weights"}; }

@@ -32,7 +32,8 @@ class RandomColor : public Augmentation {
 /// Adds a share of the width of `value_range` to each image, drawn from `factor`: {low, high}, or f for {-f, f}.
 class RandomBrightness : public RandomColor {
  public:
-  explicit RandomBrightness(const Numbers& factor, const RandomColorOptions& options = {});
+  using Options = RandomColorOptions;
+  explicit RandomBrightness(const Numbers& factor, const Options& options = {});
   static RandomBrightness from_config(const Config& config);
 
  protected:
@@ -43,7 +44,8 @@ class RandomBrightness : public RandomColor {
 /// Keras, the pair is sorted first, and a number f stands for {0, f}, which only raises the contrast.
 class RandomContrast : public RandomColor {
  public:
-  explicit RandomContrast(const Numbers& factor, const RandomColorOptions& options = {});
+  using Options = RandomColorOptions;
+  explicit RandomContrast(const Numbers& factor, const Options& options = {});
   static RandomContrast from_config(const Config& config);
 
  protected:

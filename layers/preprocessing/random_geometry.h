@@ -14,7 +14,8 @@ struct RandomFlipOptions {
 /// which, as in Keras, an image is mirrored both ways or not at all.
 class RandomFlip : public Augmentation {
  public:
-  explicit RandomFlip(std::string mode = "horizontal_and_vertical", const RandomFlipOptions& options = {});
+  using Options = RandomFlipOptions;
+  explicit RandomFlip(std::string mode = "horizontal_and_vertical", const Options& options = {});
   static RandomFlip from_config(const Config& config);
   Config get_config() const override;
 
@@ -63,7 +64,8 @@ class RandomWarp : public Augmentation {
 /// Shifts each image down and to the right by shares of its height and width.
 class RandomTranslation : public RandomWarp {
  public:
-  RandomTranslation(const Numbers& height_factor, const Numbers& width_factor, const WarpOptions& options = {});
+  using Options = WarpOptions;
+  RandomTranslation(const Numbers& height_factor, const Numbers& width_factor, const Options& options = {});
   static RandomTranslation from_config(const Config& config);
   Config get_config() const override;
 
@@ -80,7 +82,8 @@ class RandomTranslation : public RandomWarp {
 /// Turns each image counter-clockwise by a share of a full turn.
 class RandomRotation : public RandomWarp {
  public:
-  explicit RandomRotation(const Numbers& factor, const WarpOptions& options = {});
+  using Options = WarpOptions;
+  explicit RandomRotation(const Numbers& factor, const Options& options = {});
   static RandomRotation from_config(const Config& config);
   Config get_config() const override;
 
@@ -99,7 +102,8 @@ struct RandomZoomOptions {
 /// Shows a part of each image that is 1 + factor times its size, so a negative factor zooms in.
 class RandomZoom : public RandomWarp {
  public:
-  explicit RandomZoom(const Numbers& height_factor, const RandomZoomOptions& options = {});
+  using Options = RandomZoomOptions;
+  explicit RandomZoom(const Numbers& height_factor, const Options& options = {});
   static RandomZoom from_config(const Config& config);
   Config get_config() const override;
 

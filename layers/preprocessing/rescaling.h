@@ -12,7 +12,8 @@ struct RescalingOptions {
 /// `x * scale + offset`, in the layer's dtype, whatever the input's. Each is a number, or a list with one a channel.
 class Rescaling : public Layer {
  public:
-  explicit Rescaling(Numbers scale, const RescalingOptions& options = {});
+  using Options = RescalingOptions;
+  explicit Rescaling(Numbers scale, const Options& options = {});
   static Rescaling from_config(const Config& config);
   Config get_config() const override;
 

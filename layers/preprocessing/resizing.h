@@ -38,7 +38,8 @@ struct ResizingOptions {
 /// Resizes images. Integers keep their type.
 class Resizing : public FixedSizeImages {
  public:
-  Resizing(int64_t height, int64_t width, const ResizingOptions& options = {});
+  using Options = ResizingOptions;
+  Resizing(int64_t height, int64_t width, const Options& options = {});
   static Resizing from_config(const Config& config);
   Config get_config() const override;
 
@@ -53,7 +54,8 @@ class Resizing : public FixedSizeImages {
 /// Cuts out the middle of each image. One that is too small is cropped to the aspect ratio, and resized.
 class CenterCrop : public FixedSizeImages {
  public:
-  CenterCrop(int64_t height, int64_t width, const DataFormatOptions& options = {});
+  using Options = DataFormatOptions;
+  CenterCrop(int64_t height, int64_t width, const Options& options = {});
   static CenterCrop from_config(const Config& config);
   Config get_config() const override;
 
@@ -73,7 +75,8 @@ struct RandomCropOptions {
 /// Otherwise, as in Keras, images keep their size.
 class RandomCrop : public FixedSizeImages {
  public:
-  RandomCrop(int64_t height, int64_t width, const RandomCropOptions& options = {});
+  using Options = RandomCropOptions;
+  RandomCrop(int64_t height, int64_t width, const Options& options = {});
   static RandomCrop from_config(const Config& config);
   Config get_config() const override;
 

@@ -14,7 +14,8 @@ struct DropoutOptions {
 /// Zeroes each element with probability `rate`, and divides the others by 1 - rate.
 class Dropout : public Noise {
  public:
-  explicit Dropout(double rate, const DropoutOptions& options = {});
+  using Options = DropoutOptions;
+  explicit Dropout(double rate, const Options& options = {});
   static Dropout from_config(const Config& config);
   Config get_config() const override;
 
@@ -29,7 +30,8 @@ class Dropout : public Noise {
 /// that a mean of 0 and a variance of 1 are kept.
 class AlphaDropout : public Noise {
  public:
-  explicit AlphaDropout(double rate, const DropoutOptions& options = {});
+  using Options = DropoutOptions;
+  explicit AlphaDropout(double rate, const Options& options = {});
   static AlphaDropout from_config(const Config& config);
   Config get_config() const override;
 

@@ -28,7 +28,8 @@ struct SeedOptions {
 /// Adds normal noise of mean 0.
 class GaussianNoise : public Noise {
  public:
-  explicit GaussianNoise(double stddev, const SeedOptions& options = {});
+  using Options = SeedOptions;
+  explicit GaussianNoise(double stddev, const Options& options = {});
   static GaussianNoise from_config(const Config& config);
   Config get_config() const override;
 
@@ -42,7 +43,8 @@ class GaussianNoise : public Noise {
 /// Multiplies by normal noise of mean 1 and variance rate / (1 - rate).
 class GaussianDropout : public Noise {
  public:
-  explicit GaussianDropout(double rate, const SeedOptions& options = {});
+  using Options = SeedOptions;
+  explicit GaussianDropout(double rate, const Options& options = {});
   static GaussianDropout from_config(const Config& config);
   Config get_config() const override;
 

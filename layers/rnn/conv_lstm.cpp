@@ -18,7 +18,7 @@ const Registration kConvLSTMs([] {
 });
 
 struct ConvLSTMCellOptions {
-  CORNU_LAYER_OPTIONS(CORNU_CONV_LSTM_FIELDS)
+  CORNU_LAYER_OPTIONS(CORNU_CONV_LSTM_FIELDS_)
 };
 
 /// Its inputs and states have the layer's data format, and the gates are computed with the channels last.

@@ -7,16 +7,16 @@ namespace cornu::layers {
 
 /// The window of the input's convolution, for CORNU_LAYER_OPTIONS. The state's has a stride of 1 and "same" padding.
 // clang-format off
-#define CORNU_CONV_LSTM_FIELDS                                      \
+#define CORNU_CONV_LSTM_FIELDS_                                      \
   (Sizes, strides, 1),                                              \
   (std::string, padding, "valid", rules::kPadding),                 \
   (std::string, data_format, "channels_last", rules::kDataFormat),  \
   (Sizes, dilation_rate, 1),                                        \
-  CORNU_LSTM_FIELDS
+  CORNU_LSTM_FIELDS_
 // clang-format on
 
 struct ConvLSTMOptions {
-  CORNU_LAYER_OPTIONS(CORNU_CONV_LSTM_FIELDS, CORNU_RNN_FIELDS)
+  CORNU_LAYER_OPTIONS(CORNU_CONV_LSTM_FIELDS_, CORNU_RNN_FIELDS_)
 };
 
 /// An LSTM whose products are convolutions over `kRank` spatial axes, whose sizes must be known. Its input is

@@ -5,12 +5,12 @@
 namespace cornu::layers {
 
 /// The fields that GRUCell and GRU share, for CORNU_LAYER_OPTIONS.
-#define CORNU_GRU_FIELDS                                                                           \
+#define CORNU_GRU_FIELDS_                                                                          \
   (ActivationFunction, activation, "tanh"), (ActivationFunction, recurrent_activation, "sigmoid"), \
-      CORNU_CELL_INITIALIZER_FIELDS, CORNU_CELL_REGULARIZER_FIELDS
+      CORNU_CELL_INITIALIZER_FIELDS_, CORNU_CELL_REGULARIZER_FIELDS_
 
 struct GRUCellOptions {
-  CORNU_LAYER_OPTIONS(CORNU_GRU_FIELDS, (bool, reset_after, true))
+  CORNU_LAYER_OPTIONS(CORNU_GRU_FIELDS_, (bool, reset_after, true))
 };
 
 /// One step of a gated recurrent unit. The weights hold the update gate, the reset gate and the candidate, in that
@@ -34,7 +34,7 @@ class GRUCell : public KernelCell {
 };
 
 struct GRUOptions {
-  CORNU_LAYER_OPTIONS(CORNU_GRU_FIELDS, CORNU_RNN_FIELDS, (bool, reset_after, true))
+  CORNU_LAYER_OPTIONS(CORNU_GRU_FIELDS_, CORNU_RNN_FIELDS_, (bool, reset_after, true))
 };
 
 /// An RNN of a GRUCell, over (batch, steps, features).

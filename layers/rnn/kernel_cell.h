@@ -7,12 +7,12 @@ namespace cornu::layers {
 
 /// The fields that all built-in cells have, for CORNU_LAYER_OPTIONS. Some cells have one of their own between the two.
 // clang-format off
-#define CORNU_CELL_INITIALIZER_FIELDS                        \
+#define CORNU_CELL_INITIALIZER_FIELDS_                        \
   (bool, use_bias, true),                                    \
   (Ref<Initializer>, kernel_initializer, "glorot_uniform"),  \
   (Ref<Initializer>, recurrent_initializer, "orthogonal"),   \
   (Ref<Initializer>, bias_initializer, "zeros")
-#define CORNU_CELL_REGULARIZER_FIELDS                        \
+#define CORNU_CELL_REGULARIZER_FIELDS_                        \
   (Ref<Regularizer>, kernel_regularizer, {}),                \
   (Ref<Regularizer>, recurrent_regularizer, {}),             \
   (Ref<Regularizer>, bias_regularizer, {}),                  \
@@ -25,7 +25,7 @@ namespace cornu::layers {
 // clang-format on
 
 struct KernelCellOptions {
-  CORNU_LAYER_OPTIONS(CORNU_CELL_INITIALIZER_FIELDS, (bool, unit_forget_bias, false), CORNU_CELL_REGULARIZER_FIELDS)
+  CORNU_LAYER_OPTIONS(CORNU_CELL_INITIALIZER_FIELDS_, (bool, unit_forget_bias, false), CORNU_CELL_REGULARIZER_FIELDS_)
 };
 
 /// A cell with a kernel for its input, one for its state, and a bias. The last axis of each holds the gates in turn.

@@ -5,12 +5,12 @@
 namespace cornu::layers {
 
 /// The fields that LSTMCell and LSTM share, for CORNU_LAYER_OPTIONS.
-#define CORNU_LSTM_FIELDS                                                                          \
+#define CORNU_LSTM_FIELDS_                                                                         \
   (ActivationFunction, activation, "tanh"), (ActivationFunction, recurrent_activation, "sigmoid"), \
-      CORNU_CELL_INITIALIZER_FIELDS, (bool, unit_forget_bias, true), CORNU_CELL_REGULARIZER_FIELDS
+      CORNU_CELL_INITIALIZER_FIELDS_, (bool, unit_forget_bias, true), CORNU_CELL_REGULARIZER_FIELDS_
 
 struct LSTMCellOptions {
-  CORNU_LAYER_OPTIONS(CORNU_LSTM_FIELDS)
+  CORNU_LAYER_OPTIONS(CORNU_LSTM_FIELDS_)
 };
 
 /// One step of long short-term memory, with the states h and c. The weights hold the input gate, the forget gate, the
@@ -31,7 +31,7 @@ class LSTMCell : public KernelCell {
 };
 
 struct LSTMOptions {
-  CORNU_LAYER_OPTIONS(CORNU_LSTM_FIELDS, CORNU_RNN_FIELDS)
+  CORNU_LAYER_OPTIONS(CORNU_LSTM_FIELDS_, CORNU_RNN_FIELDS_)
 };
 
 /// An RNN of an LSTMCell, over (batch, steps, features).

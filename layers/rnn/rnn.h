@@ -41,12 +41,12 @@ class RNNCell : public Layer {
 };
 
 /// The fields that every recurrent layer has, for CORNU_LAYER_OPTIONS.
-#define CORNU_RNN_FIELDS                                                                                              \
+#define CORNU_RNN_FIELDS_                                                                                             \
   (bool, return_sequences, false), (bool, return_state, false), (bool, go_backwards, false), (bool, stateful, false), \
       (bool, unroll, false), (bool, zero_output_for_mask, false)
 
 struct RNNOptions {
-  CORNU_LAYER_OPTIONS(CORNU_RNN_FIELDS)
+  CORNU_LAYER_OPTIONS(CORNU_RNN_FIELDS_)
 };
 
 /// Runs a cell over (batch, steps, ...) as one loop, whatever the length. It returns the last output, or with
@@ -55,9 +55,10 @@ struct RNNOptions {
 /// `{.tensors = {{"initial_state", {h, c}}}}`. A `stateful` one starts each batch where the last one ended.
 class RNN : public Layer {
  public:
-  explicit RNN(const Ref<RNNCell>& cell, const RNNOptions& options = {});
+  using Options = RNNOptions;
+  explicit RNN(const Ref<RNNCell>& cell, const Options& options = {});
   /// The same with a StackedRNNCells of these.
-  explicit RNN(std::initializer_list<Ref<RNNCell>> cells, const RNNOptions& options = {});
+  explicit RNN(std::initializer_list<Ref<RNNCell>> cells, const Options& options = {});
   static RNN from_config(const Config& config);
   Config get_config() const override;
   std::vector<std::string_view> call_parameters() const override;

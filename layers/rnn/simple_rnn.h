@@ -5,11 +5,11 @@
 namespace cornu::layers {
 
 /// The fields that SimpleRNNCell and SimpleRNN share, for CORNU_LAYER_OPTIONS.
-#define CORNU_SIMPLE_RNN_FIELDS \
-  (ActivationFunction, activation, "tanh"), CORNU_CELL_INITIALIZER_FIELDS, CORNU_CELL_REGULARIZER_FIELDS
+#define CORNU_SIMPLE_RNN_FIELDS_ \
+  (ActivationFunction, activation, "tanh"), CORNU_CELL_INITIALIZER_FIELDS_, CORNU_CELL_REGULARIZER_FIELDS_
 
 struct SimpleRNNCellOptions {
-  CORNU_LAYER_OPTIONS(CORNU_SIMPLE_RNN_FIELDS)
+  CORNU_LAYER_OPTIONS(CORNU_SIMPLE_RNN_FIELDS_)
 };
 
 /// `h = activation(x kernel + h recurrent_kernel + bias)`.
@@ -28,7 +28,7 @@ class SimpleRNNCell : public KernelCell {
 };
 
 struct SimpleRNNOptions {
-  CORNU_LAYER_OPTIONS(CORNU_SIMPLE_RNN_FIELDS, CORNU_RNN_FIELDS)
+  CORNU_LAYER_OPTIONS(CORNU_SIMPLE_RNN_FIELDS_, CORNU_RNN_FIELDS_)
 };
 
 /// An RNN of a SimpleRNNCell, over (batch, steps, features).

@@ -48,7 +48,7 @@ TEST_P(JitTest, PassesTreesTuplesAndMasks) {
 TEST_P(JitTest, VariablesChangeInPlaceAndReadsAreSnapshots) {
   const Variable a(pair_of(1, 2));
   const Variable b(pair_of(10, 20));
-  const std::byte* address = a.storage().data();
+  const std::byte* address = a.mutable_buffer().data();
   const Tensor before = a.value();
   const auto step = jit([&] {
     Tensor old = a.value();
@@ -62,7 +62,7 @@ TEST_P(JitTest, VariablesChangeInPlaceAndReadsAreSnapshots) {
   EXPECT_TRUE(has_values(b, {11, 21}));
   EXPECT_TRUE(has_values(first, {1, 2}));
   EXPECT_TRUE(has_values(before, {1, 2}));
-  EXPECT_EQ(a.storage().data(), address);
+  EXPECT_EQ(a.mutable_buffer().data(), address);
   EXPECT_TRUE(throws_with([&] { a.assign(Tensor(1.0)); }, {"(2,)", "()"}));
 }
 

@@ -85,7 +85,7 @@ TEST_P(Steps, BuildingAndTracingChangeNoState) {
   model.compile({.loss = "mse"});
   EXPECT_THAT(model.fit(x_, y_, {.batch_size = 10})["calls"], ElementsAre(4));
   EXPECT_EQ(model.generator.state().value()[1].item(), 4);
-  EXPECT_EQ(model.optimizer()->iteration().value().item(), 4);
+  EXPECT_EQ(model.optimizer()->step_counter().value().item(), 4);
 }
 
 TEST_P(Steps, HooksSeeTheEndsOfEachExecution) {

@@ -30,7 +30,8 @@ Ref<Model> make_chain(const Chain& chain) {
   for (int64_t i = 0; i < chain.layers; ++i) x = layers::Dense(chain.units)(x);
   Ref<Model> model = Functional(input, x);
   // So that every page is resident.
-  for (const Variable& weight : model->weights()) std::memset(weight.storage().data(), 1, weight.storage().size());
+  for (const Variable& weight : model->weights())
+    std::memset(weight.mutable_buffer().data(), 1, weight.mutable_buffer().size());
   return model;
 }
 

@@ -31,14 +31,14 @@ class RestoredVariables {
     }
   }
   ~RestoredVariables() {
-    for (const auto& [variable, bytes] : kept_) std::ranges::copy(bytes, variable.places().overwrite(nullptr).data());
+    for (const auto& [variable, bytes] : kept_) std::ranges::copy(bytes, variable.storage().overwrite(nullptr).data());
   }
   RestoredVariables(const RestoredVariables&) = delete;
   RestoredVariables& operator=(const RestoredVariables&) = delete;
 
   void keep(const Variables& variables) {
     for (const Variable& variable : variables) {
-      const Buffer& memory = variable.bytes();
+      const Buffer& memory = variable.buffer();
       kept_.emplace_back(variable, std::vector(memory.data(), memory.data() + memory.size()));
     }
   }

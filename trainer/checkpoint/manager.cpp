@@ -30,7 +30,7 @@ CheckpointManager::CheckpointManager(std::string directory, const Options& optio
 
 std::string CheckpointManager::save(const Trainer& model, std::optional<int64_t> step) const {
   if (!step && !model.optimizer()) fail<StateError>("{}: the model has no optimizer to count its steps", kManager);
-  const int64_t number = step ? *step : model.optimizer()->iteration().value().item<int64_t>();
+  const int64_t number = step ? *step : model.optimizer()->step_counter().value().item<int64_t>();
   check_argument(kManager, "step", number, rules::kNonNegative);
   require_weights(model.as_layer());
   folder_->save(number, checkpoint::record_of(model));

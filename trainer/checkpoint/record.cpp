@@ -156,7 +156,7 @@ Config Record::add(const Tensors& values) {
 
 Config Record::borrow(const Variables& variables) {
   Tensors views;
-  for (const Variable& variable : variables) views.push_back(Tensor::adopt(variable.bytes(), variable.spec()));
+  for (const Variable& variable : variables) views.push_back(Tensor::adopt(variable.buffer(), variable.spec()));
   return add(views);
 }
 

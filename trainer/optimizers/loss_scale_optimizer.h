@@ -25,7 +25,7 @@ class LossScaleOptimizer : public Optimizer {
 
   Tensor scale_loss(const Tensor& loss) const override;
   /// These four are the inner optimizer's, which skipped steps don't reach.
-  const Variable& iteration() const override { return inner_optimizer()->iteration(); }
+  const Variable& step_counter() const override { return inner_optimizer()->step_counter(); }
   Tensor iterations() const override { return inner_optimizer()->iterations(); }
   Tensor learning_rate() const override { return inner_optimizer()->learning_rate(); }
   void set_learning_rate(double rate) override { inner_optimizer()->set_learning_rate(rate); }

@@ -44,7 +44,7 @@ Optimizer::~Optimizer() = default;
 bool Optimizer::built() const { return state_->built; }
 const Variables& Optimizer::known_variables() const { return state_->known; }
 const std::vector<Optimizer::Inner>& Optimizer::inner_optimizers() const { return state_->inner; }
-const Variable& Optimizer::iteration() const { return state_->iteration; }
+const Variable& Optimizer::step_counter() const { return state_->iteration; }
 
 Variables Optimizer::variables() const {
   Variables all = state_->counters();
@@ -61,7 +61,7 @@ Variables Optimizer::first_variables() const {
 
 Tensor Optimizer::iterations() const {
   const std::optional<int64_t> period = state_->options.gradient_accumulation_steps;
-  return period ? ops::floor_divide(iteration(), *period) : iteration().value();
+  return period ? ops::floor_divide(step_counter(), *period) : step_counter().value();
 }
 
 Tensor Optimizer::learning_rate() const {

@@ -80,7 +80,7 @@ class Optimizer {
   Variables first_variables() const;
   const std::vector<Inner>& inner_optimizers() const;
   /// The number of calls of `apply`, as an int64 scalar.
-  virtual const Variable& iteration() const;
+  virtual const Variable& step_counter() const;
   /// The number of updates so far, which is smaller under gradient accumulation.
   virtual Tensor iterations() const;
   /// The rate of the next step, as a float32 scalar. Undefined if it has no single rate.

@@ -73,7 +73,7 @@ void Optimizer::apply(const Tensors& gradients, const Variables& variables) {
     update(present, updated, {});
   }
   // One that reports an inner optimizer's count keeps none of its own.
-  if (iteration() == state_->iteration) iteration().assign_add(1);
+  if (step_counter() == state_->iteration) step_counter().assign_add(1);
 }
 
 void Optimizer::step(Tensors gradients, const Variables& updated, const Variables& all) {
@@ -117,7 +117,7 @@ void Optimizer::decay_and_update(Tensors gradients, const Variables& variables) 
 }
 
 void Optimizer::accumulate_or_update(Tensors gradients, const Variables& variables, int64_t period) {
-  const Tensor due = ends_period(iteration(), period);
+  const Tensor due = ends_period(step_counter(), period);
   Variables written = variables;
   for (const State::Kept& kept : state_->shared) written.push_back(kept.variable);
   for (size_t i = 0; i < variables.size(); ++i) {
@@ -148,7 +148,7 @@ void Optimizer::update_averages(const Variables& variables) {
 void Optimizer::finalize_variable_values(const Variables& variables) {
   for (const Inner& inner : state_->inner) inner.optimizer->finalize_variable_values(variables);
   if (!state_->options.use_ema) return;
-  const Tensor trained = ops::not_equal(iteration(), 0);
+  const Tensor trained = ops::not_equal(step_counter(), 0);
   for (const Variable& variable : variables) {
     if (const Variable* average = state_->find_slot(variable, State::kAverage)) {
       variable.assign(ops::where(trained, *average, variable));

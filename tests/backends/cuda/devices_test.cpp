@@ -38,10 +38,10 @@ TEST_F(CudaDevices, AModelGoesOnTrainingWhereverItIsTaken) {
 TEST_F(CudaDevices, TheHostsWritesReachTheGpuAndReadsLeaveItsCopy) {
   const Variable variable = Variable::zeros({{3}});
   variable.assign_add(Tensor({1.0F, 2.0F, 3.0F}, {3}));
-  variable.storage().as<float>()[1] = 10;
+  variable.mutable_buffer().as<float>()[1] = 10;
   EXPECT_TRUE(has_values(variable.value() * 2, {2, 20, 6}));
   variable.assign_add(variable);
-  EXPECT_EQ(variable.bytes().as<float>()[2], 6);
+  EXPECT_EQ(variable.buffer().as<float>()[2], 6);
   controls().reset_counts();
   EXPECT_TRUE(has_values(variable, {2, 20, 6}));
   EXPECT_EQ(count("cuMemcpyHtoDAsync"), 0);

@@ -228,7 +228,7 @@ TEST_F(Backup, OneFromAnotherRunIsAnErrorThatSaysWhyAndLosesNothing) {
     row.words.emplace_back("step-4.ckpt");
     EXPECT_TRUE(throws_with([&] { row.model->fit(inputs(row.rows), targets(row.rows), row.options); }, row.words));
     for (size_t i = 0; i < before.size(); ++i) EXPECT_TRUE(same_bits(row.model->get_weights()[i], before[i]));
-    EXPECT_EQ(row.model->optimizer()->iteration().value().item(), 0);
+    EXPECT_EQ(row.model->optimizer()->step_counter().value().item(), 0);
     EXPECT_EQ(row.model->shuffle_state().next_pass, 0);
   }
   EXPECT_EQ(diary_->text, "");
@@ -315,7 +315,7 @@ TEST_F(Backup, ACallbackThatRefusesItsStateLeavesTheModelAlone) {
   fit({backup(), Picky(), After::interrupt(4)});
   restart();
   EXPECT_TRUE(throws_with([&] { fit({backup(), Picky()}); }, {"restoring Picky"}));
-  EXPECT_EQ(model_->optimizer()->iteration().value().item(), 0);
+  EXPECT_EQ(model_->optimizer()->step_counter().value().item(), 0);
   EXPECT_THAT(backed_up_steps(), ElementsAre(3, 4));
 }
 

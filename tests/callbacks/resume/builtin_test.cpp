@@ -50,7 +50,7 @@ class BuiltinCallbacks : public SettingTest {
     const std::string ending =
         history_bits(model->history()) + state_bits(*model) + file_content(folder.file("log.csv"));
     model->load_weights(best);
-    EXPECT_EQ(model->optimizer()->iteration().value().item(), 6);
+    EXPECT_EQ(model->optimizer()->step_counter().value().item(), 6);
     return ending + state_bits(*model);
   }
 

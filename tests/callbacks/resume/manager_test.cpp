@@ -73,7 +73,7 @@ TEST_F(Manager, SimpleCheckpointNumbersByStepAndKeepsTheNewest) {
   EXPECT_EQ(manager_.restore_latest(*other), 15);
   EXPECT_EQ(state_bits(*other), state_bits(*model_));
   manager_.restore(*other, 9);
-  EXPECT_EQ(other->optimizer()->iteration().value().item(), 9);
+  EXPECT_EQ(other->optimizer()->step_counter().value().item(), 9);
   EXPECT_TRUE(throws_with([&] { manager_.restore(*other, 6); }, {"step-6.ckpt", "No such file"}));
 }
 

@@ -42,7 +42,8 @@ std::string state_bits(const Sequential& model) {
   std::ostringstream text;
   for (const Variables& group : {model.variables(), model.optimizer()->variables()}) {
     for (const Variable& variable : group) {
-      print_bits(text, to_string(variable.spec()), {variable.storage().data(), variable.storage().size()});
+      print_bits(text, to_string(variable.spec()),
+                 {variable.mutable_buffer().data(), variable.mutable_buffer().size()});
     }
   }
   const ShuffleState& shuffle = model.shuffle_state();

@@ -82,7 +82,7 @@ TEST_P(Optimizers, StepAsKerasDoes) {
     SCOPED_TRACE(to_string(config));
     EXPECT_TRUE(has_values(after_five_steps(*optimizer, two_variables()), values));
     EXPECT_EQ(optimizer->variables().size(), variable_count);
-    EXPECT_EQ(optimizer->iteration().value().item(), 5);
+    EXPECT_EQ(optimizer->step_counter().value().item(), 5);
     // Made again from its config, and on variables of two types.
     EXPECT_TRUE(
         has_values(after_five_steps(*read_config<Ref<Optimizer>>(config), two_variables(DType::Float64)), values));

@@ -37,7 +37,7 @@ TEST(Memory, StaysFarBelowASecondCopyOfOneLargeWeight) {
     const UninitializedWeights zeros;
     return Ref<Model>(Sequential{Input({kSide}), layers::Dense(kSide)});
   }();
-  std::memset(model->weights()[0].storage().data(), 1, model->weights()[0].storage().size());
+  std::memset(model->weights()[0].mutable_buffer().data(), 1, model->weights()[0].mutable_buffer().size());
   const std::optional<double> saving = peak_growth([&] { model->save(folder.file("a.keras")); });
   if (!saving) GTEST_SKIP() << "the peak of resident memory can't be reset here";
   EXPECT_LT(saving, 0.5 * kBytes);

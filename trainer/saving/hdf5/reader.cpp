@@ -226,7 +226,7 @@ Reader::~Reader() {
 void Reader::read(const std::string& path, const Variable& into) const {
   const StoredArray& array = arrays_.at(path);
   if (array.spec.shape != into.shape()) fail("can't read {} into {}", array.spec, into.spec());
-  const std::span<std::byte> bytes(into.storage().data(), into.storage().size());
+  const std::span<std::byte> bytes(into.mutable_buffer().data(), into.mutable_buffer().size());
   if (bytes.empty()) return;
   if (array.offset && array.exact_type && array.spec.dtype == into.dtype()) {
     input_.read_at(*array.offset, bytes);

@@ -71,7 +71,7 @@ std::vector<Extent> write_structure(Medium& medium, const std::vector<PlacedVari
     const Handle space(H5Screate_simple(static_cast<int>(dims.size()), dims.data(), nullptr));
     const Handle type(native_type(variable.dtype()));
     const Handle dataset(H5Dcreate2(file, path.c_str(), type, space, with_parents, unfilled, H5P_DEFAULT));
-    if (variable.bytes().size() != 0) extents.emplace_back(must(H5Dget_offset(dataset)), variable.bytes());
+    if (variable.buffer().size() != 0) extents.emplace_back(must(H5Dget_offset(dataset)), variable.buffer());
   }
   // Closing would do this too, but could not report a failure.
   must(H5Fflush(file, H5F_SCOPE_LOCAL));
