@@ -111,6 +111,10 @@ class PlanRunner {
     if (operand.is_shared_sum() && !tile.first) return;
     const plan::Array& array = plan_.arrays[operand.array];
     const int64_t count = operand.is_shared_sum() ? array.size : tile.rows * operand.row_stride;
+    if (operand.combine == ir::Op::Add) {
+      std::memset(memory, 0, count * size_of(array.dtype));
+      return;
+    }
     with_type(array.dtype, [&]<class T>(T start) {
       const uint64_t bits = kernel::identity(operand.combine, array.dtype);
       std::memcpy(&start, &bits, sizeof(T));

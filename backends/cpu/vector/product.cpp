@@ -3,6 +3,7 @@
 
 #include <cornu/backends/cpu/vector/kernels.h>
 #include <cornu/backends/cpu/vector/lanes.h>
+#include <cornu/backends/cpu/vector/small_product.h>
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): see kernels.h.
 namespace cornu::cpu::CORNU_INSTRUCTION_SET {
@@ -128,6 +129,11 @@ class Multiplier {
   }
 
   static void multiply(const Product& p) {
+    SmallProduct<T>::suits(p) ? SmallProduct<T>::multiply(p) : multiply_in_blocks(p);
+  }
+
+ private:
+  [[gnu::noinline]] static void multiply_in_blocks(const Product& p) {
     // B is read where it lies if it is compact already, or if it would be read only a few times.
     const bool in_place = !p.b_is_packed && p.b.column_stride == 1 && p.n % kLanes<T> == 0 &&
                           (p.b.row_stride * static_cast<int64_t>(sizeof(T)) <= 256 || p.m <= 6 * kRows);
@@ -159,7 +165,6 @@ class Multiplier {
     }
   }
 
- private:
   /// A block of B, as the pieces will read it.
   struct Block {
     int64_t first;
