@@ -25,9 +25,11 @@ function(cornu_configure target)
   set_target_properties(${target} PROPERTIES
     CXX_STANDARD 20 CXX_EXTENSIONS OFF VISIBILITY_INLINES_HIDDEN ON UNITY_BUILD_MODE GROUP)
   # Designated initializers leave fields out on purpose. GCC 12 reports overlaps inside std::string that don't exist.
+  # Clang 19 reports a deprecation inside libstdc++ 12's stable_sort, and each `omp simd` loop that it leaves scalar.
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic -Wnon-virtual-dtor -Wno-missing-field-initializers -fno-semantic-interposition
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<BOOL:${CORNU_WERROR}>:-Werror>)
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> "$<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations;-Wno-pass-failed>"
+    $<$<BOOL:${CORNU_WERROR}>:-Werror>)
   # A project that includes Cornu may set no build type, or -ffast-math, which would hide NaNs from the checks.
   target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2> -fno-fast-math)
   target_link_libraries(${target} PRIVATE fmt::fmt)
@@ -42,6 +44,8 @@ function(cornu_configure_library target)
   set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
   target_link_options(${target} PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
   set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports} LIBRARY_OUTPUT_DIRECTORY ${CORNU_LIBRARY_DIR})
+  # Once installed, it must still find a oneDNN or an HDF5 that is not the system's.
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endfunction()
 
 # Adds every source under the folders, in one unit of the unity build for each folder.

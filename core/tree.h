@@ -136,10 +136,11 @@ class Tree {
     }
     return true;
   }
-  bool operator==(const Tree& other) const
+  /// No member, since the library would then hold it, under a name that GCC and Clang spell differently.
+  friend bool operator==(const Tree& a, const Tree& b)
     requires std::equality_comparable<T>
   {
-    return kind_ == other.kind_ && leaf_ == other.leaf_ && keys_ == other.keys_ && children_ == other.children_;
+    return a.kind_ == b.kind_ && a.leaf_ == b.leaf_ && a.keys_ == b.keys_ && a.children_ == b.children_;
   }
 
  private:

@@ -1,4 +1,7 @@
 find_package(GTest REQUIRED)
+if(NOT CORNU_WITH_LLVM AND NOT CORNU_SANITIZE MATCHES fuzzer)
+  message(WARNING "Most tests also run in jit mode, and will fail without CORNU_WITH_LLVM. Set CORNU_BUILD_TESTS=OFF.")
+endif()
 get_property(modules GLOBAL PROPERTY CORNU_MODULES)
 
 # Tests are not optimised: they build in half the time, and the work is done in the library.

@@ -43,12 +43,17 @@ run(${CMAKE_COMMAND} -E env PKG_CONFIG_PATH=${folder} pkg-config --cflags --libs
 separate_arguments(flags UNIX_COMMAND "${output}")
 run(${COMPILER} -std=c++20 ${CMAKE_CURRENT_LIST_DIR}/consumer/main.cpp ${flags} -Wl,-rpath,${folder}/.. -o ${WORK}/by_hand)
 expect_output(cpu "^cpu 42\n$" ${WORK}/by_hand)
+find_program(clang NAMES clang++-19 clang++-22)
+if(clang)
+  run(${clang} -std=c++20 ${CMAKE_CURRENT_LIST_DIR}/consumer/main.cpp ${flags} -Wl,-rpath,${folder}/.. -o ${WORK}/by_clang)
+  expect_output(cpu "^cpu 42\n$" ${WORK}/by_clang)
+endif()
 
 file(GLOB libraries ${folder}/../libcornu*.so)
 foreach(library IN LISTS libraries)
   execute_process(COMMAND nm --dynamic --defined-only --demangle --format=just-symbols ${library}
-    COMMAND grep -vE "^([A-Za-z -]+ (for|to) )?cornu(::|_)" OUTPUT_VARIABLE foreign)
-  # The name of a function template starts with its result.
+    COMMAND grep -vE "^(([A-Za-z -]+ (for|to) )?cornu(::|_)|_ZNK?5cornu)" OUTPUT_VARIABLE foreign)
+  # A constrained function may stay mangled, and the name of a function template starts with its result.
   string(REGEX REPLACE "[^\n]* cornu::[A-Za-z_:]+<[^\n]*\n" "" foreign "${foreign}")
   if(foreign)
     message(FATAL_ERROR "${library} exports symbols that are not Cornu's:\n${foreign}")

@@ -118,7 +118,7 @@ using namespace cornu::standin;
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
   return nccl_call(__func__, Needs::Nothing, [&] {
     required(id) = {};
-    fmt::format_to(id->internal, "/cornu-standin-nccl-{}-{}", getpid(), next_handle());
+    fmt::format("/cornu-standin-nccl-{}-{}", getpid(), next_handle()).copy(id->internal, sizeof(id->internal) - 1);
   });
 }
 
