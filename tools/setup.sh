@@ -9,7 +9,7 @@ build_packages=(g++ cmake ninja-build ccache pkg-config libdnnl-dev llvm-19-dev 
 # Without these, only data-parallel training is left out.
 mpi_packages=(libopenmpi-dev openmpi-bin)
 data_packages=(dataset-fashion-mnist)
-test_packages=(libgtest-dev libgmock-dev gfortran locales)
+test_packages=(libgtest-dev libgmock-dev gfortran locales libomp5-19)
 # CPack asks these what a Debian package depends on.
 packaging_packages=(dpkg-dev file)
 # The table of examples/penguins.

@@ -20,6 +20,14 @@ add_custom_command(TARGET ${target} POST_BUILD COMMAND ${CMAKE_COMMAND} -E make_
 set_property(TEST ${folder} APPEND PROPERTY ENVIRONMENT LOCPATH=${locales})
 set_tests_properties(${folder} PROPERTIES LABELS unsanitized)
 
+# With Clang's OpenMP runtime in the program, oneDNN calls that one and not its own. The fault to catch is a hang.
+find_library(CORNU_LIBOMP libomp.so.5)
+if(OpenMP_CXX_FOUND AND CORNU_LIBOMP)
+  add_test(NAME ${folder}/libomp COMMAND ${target} --gtest_brief=1 --gtest_filter=*OpenMp*)
+  set_tests_properties(${folder}/libomp PROPERTIES LABELS unsanitized TIMEOUT 300
+    ENVIRONMENT "LD_PRELOAD=${CORNU_LIBOMP};CORNU_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/code-cache")
+endif()
+
 add_executable(static_model ${folder}/programs/static_model.cpp)
 cornu_configure(static_model)
 target_link_libraries(static_model PRIVATE test_support cornu::cornu)

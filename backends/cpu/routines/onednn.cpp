@@ -15,15 +15,19 @@ using Desc = dnnl::memory::desc;
 using Tag = dnnl::memory::format_tag;
 constexpr auto kFloat = dnnl::memory::data_type::f32;
 
-/// Keeps oneDNN on this thread, whatever the program's own OpenMP settings, and then restores them. The OpenMP
-/// functions are looked up through oneDNN, so that they are those of the runtime that it uses, if any.
+/// Keeps oneDNN on this thread, whatever the program's own OpenMP settings, and then restores them.
 class OneThread {
  public:
-  OneThread() : before_(openmp().get != nullptr ? openmp().get() : 1) {
-    if (before_ != 1) openmp().set(1);
+  OneThread() {
+    for (size_t i = 0; i < before_.size(); ++i) {
+      before_[i] = runtimes()[i].get != nullptr ? runtimes()[i].get() : 1;
+      if (before_[i] != 1) runtimes()[i].set(1);
+    }
   }
   ~OneThread() {
-    if (before_ != 1) openmp().set(before_);
+    for (size_t i = 0; i < before_.size(); ++i) {
+      if (before_[i] != 1) runtimes()[i].set(before_[i]);
+    }
   }
   OneThread(const OneThread&) = delete;
   OneThread& operator=(const OneThread&) = delete;
@@ -33,20 +37,25 @@ class OneThread {
     int (*get)() = nullptr;
     void (*set)(int) = nullptr;
   };
-  static const OpenMp& openmp() {
-    static const OpenMp functions = [] {
+
+  /// The program's runtime, and the one that oneDNN was linked with. They may be the same. If they differ, as Clang's
+  /// and GCC's do, the order of loading decides which of them oneDNN calls.
+  static const std::array<OpenMp, 2>& runtimes() {
+    static const std::array<OpenMp, 2> found = [] {
+      const auto seen_from = [](void* library) {
+        return OpenMp{reinterpret_cast<int (*)()>(dlsym(library, "omp_get_max_threads")),
+                      reinterpret_cast<void (*)(int)>(dlsym(library, "omp_set_num_threads"))};
+      };
       Dl_info info{};
       void* library = dladdr(reinterpret_cast<void*>(&dnnl_version), &info) != 0
                           ? dlopen(info.dli_fname, RTLD_NOW | RTLD_NOLOAD)
                           : nullptr;
-      if (library == nullptr) return OpenMp();
-      return OpenMp{reinterpret_cast<int (*)()>(dlsym(library, "omp_get_max_threads")),
-                    reinterpret_cast<void (*)(int)>(dlsym(library, "omp_set_num_threads"))};
+      return std::array{seen_from(RTLD_DEFAULT), library != nullptr ? seen_from(library) : OpenMp()};
     }();
-    return functions;
+    return found;
   }
 
-  int before_;
+  std::array<int, 2> before_{};
 };
 
 const dnnl::engine& engine() {
