@@ -144,7 +144,8 @@ void fill_repeat(std::span<Shape> operands, const Config& values) {
 }
 
 Tensor lower_append(const Tensor& x1, const Tensor& x2, std::optional<int64_t> axis) {
-  return axis ? lower_concatenate({x1, x2}, *axis) : lower_concatenate({ravel(x1), ravel(x2)}, 0);
+  if (axis) return lower_concatenate({x1, x2}, *axis);
+  return lower_concatenate({ravel(x1), ravel(x2)}, 0);
 }
 
 void fill_append(std::span<Shape> operands, const Config& values) {

@@ -32,6 +32,7 @@ add_executable(static_model ${folder}/programs/static_model.cpp)
 cornu_configure(static_model)
 target_link_libraries(static_model PRIVATE test_support cornu::cornu)
 # A pattern would hide the exit status, and a crash at exit is the fault to catch.
+# Machine code that is freed during the exit is left to the system on purpose, since LLVM may be gone by then.
 add_test(NAME ${folder}/static_model COMMAND static_model)
 set_tests_properties(${folder}/static_model PROPERTIES FAIL_REGULAR_EXPRESSION changed
-  ENVIRONMENT CORNU_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/code-cache)
+  ENVIRONMENT "LSAN_OPTIONS=detect_leaks=0;CORNU_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/code-cache")

@@ -3,6 +3,7 @@
 #include "tests/support/files.h"
 #include "tests/support/support.h"
 
+#include <dlfcn.h>
 #include <gmock/gmock.h>
 #include <malloc.h>
 
@@ -161,7 +162,11 @@ TEST_F(PictureFolder, RefusesBadArguments) {
 
 // Each picture takes 4,096 bytes once it is resized. Without threads, all memory is in the heap that is measured.
 TEST_F(PictureFolder, MemoryGrowsOnlyByTheNamesOfTheFiles) {
-  const auto in_use = [] { return static_cast<int64_t>(mallinfo2().uordblks + mallinfo2().hblkhd); };
+  // A sanitizer has its own heap.
+  const auto sanitized = reinterpret_cast<size_t (*)()>(dlsym(RTLD_DEFAULT, "__sanitizer_get_current_allocated_bytes"));
+  const auto in_use = [&] {
+    return static_cast<int64_t>(sanitized != nullptr ? sanitized() : mallinfo2().uordblks + mallinfo2().hblkhd);
+  };
   const auto peak_with = [&](int first, int count) {
     for (int i = first; i < count; ++i) {
       std::filesystem::create_hard_link(folder.file("ant/a.png"), folder.file("ant/" + std::to_string(i) + ".png"));
