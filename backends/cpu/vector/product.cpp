@@ -2,35 +2,23 @@
 // A at a time pass over them, with that piece of C held in registers.
 
 #include <cornu/backends/cpu/vector/kernels.h>
-#include <cornu/backends/cpu/vector/lanes.h>
+#include <cornu/backends/cpu/vector/product_piece.h>
 #include <cornu/backends/cpu/vector/small_product.h>
+#include <cornu/backends/cpu/vector/streamed_product.h>
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): see kernels.h.
 namespace cornu::cpu::CORNU_INSTRUCTION_SET {
 namespace {
 
-constexpr int64_t kDepth = 256;
 constexpr int64_t kFetchAhead = kVectors * kVectorBytes;
-constexpr int64_t kBlockBytes = int64_t{192} << 10U;
-/// The pieces that one pass over a transposed A packs, and those that one call multiplies.
-constexpr int64_t kPackedPieces = 32;
+/// The pieces that one call multiplies.
 constexpr int64_t kPiecesDown = 8;
-/// A packed piece's rows are written as one wider vector, so it has room to spare.
-constexpr int64_t kPackedWidth = 8;
-constexpr int64_t kPackedSlack = 16;
 
-/// Some rows as pieces of two neighbouring sizes, since a thin piece would be slow. The larger come first.
-struct Pieces {
-  int64_t count;
-  int64_t rows = kRows;
-  int64_t larger = 0;
-
-  explicit Pieces(int64_t total) : count((total + kRows - 1) / kRows) {
-    if (count * kRows == total) return;
-    rows = total / count;
-    larger = total % count;
-  }
-  int64_t first_row(int64_t piece) const { return (piece * rows) + lesser(piece, larger); }
+/// How a piece steps through its operands.
+enum class Steps : uint8_t {
+  Any,
+  Compact,   ///< Along rows of A and a packed B, so the strides are constants.
+  Fetching,  ///< Through a B that is read where it lies: the next panel is asked for while this one is used.
 };
 
 template <class T>
@@ -52,53 +40,41 @@ struct Piece {
   int64_t b_panel = 0;
 };
 
-/// `Fetches` is for a B that is read where it lies: the next panel is asked for while this one is used.
-template <class T, bool Fetches, int Rows, int Vectors>
+template <class T, Steps How, int Rows, int Vectors>
 [[gnu::always_inline]] inline void multiply_piece(const Piece<T>& piece, const T* a, const T* b, T* c) {
-  using V = Vector<T>;
-  typename V::Type sums[Rows][Vectors] = {};
+  Sums<T, Rows, Vectors> sums;
+  if (piece.k >= kLeastDepthToFetch) sums.fetch(c, piece.c_row);
   const T* rows[Rows];
 #pragma GCC unroll 8
   for (int i = 0; i < Rows; ++i) rows[i] = a + (i * piece.a_row);
-  const int64_t a_column = piece.a_column;
-  const int64_t b_row = piece.b_row;
+  const int64_t a_column = How == Steps::Compact ? 1 : piece.a_column;
+  const int64_t b_row = How == Steps::Compact ? kPanelOf<T> : piece.b_row;
   int64_t at = 0;
-#pragma GCC unroll 2
-  for (int64_t left = piece.k; left > 0; --left, at += a_column, b += b_row) {
-    typename V::Type right[Vectors];
-    if constexpr (Fetches) {
+  const auto step = [&]() __attribute__((always_inline)) {
+    if constexpr (How == Steps::Fetching) {
 #pragma GCC unroll 8
-      for (int64_t j = 0; j < Vectors * kVectorBytes; j += 64)
-        __builtin_prefetch(b + ((kFetchAhead + j) / sizeof(T)), 0, 2);
+      for (int64_t j = 0; j < Vectors * kVectorBytes; j += 64) fetch_line<2>(b + ((kFetchAhead + j) / sizeof(T)));
     }
-#pragma GCC unroll 8
-    for (int j = 0; j < Vectors; ++j) right[j] = V::load(b + (j * kLanes<T>));
-#pragma GCC unroll 8
-    for (int i = 0; i < Rows; ++i) {
-#pragma GCC unroll 8
-      for (int j = 0; j < Vectors; ++j) sums[i][j] += rows[i][at] * right[j];
-    }
-  }
-  const int64_t c_row = piece.c_row;
-  const auto write = [&](auto adds) __attribute__((always_inline)) {
-#pragma GCC unroll 8
-    for (int i = 0; i < Rows; ++i, c += c_row) {
-#pragma GCC unroll 8
-      for (int j = 0; j < Vectors; ++j) {
-        T* to = c + (j * kLanes<T>);
-        V::store(to, adds ? V::load(to) + sums[i][j] : sums[i][j]);
-      }
-    }
+    sums.add([&](int i) { return rows[i][at]; }, b);
+    at += a_column;
+    b += b_row;
   };
-  piece.accumulate ? write(std::true_type()) : write(std::false_type());
+  if constexpr (How == Steps::Compact) {
+    while (at + 4 <= piece.k) repeat<4>(step);
+    while (at < piece.k) step();
+  } else {
+#pragma GCC unroll 2
+    for (int64_t left = piece.k; left > 0; --left) step();
+  }
+  sums.write(c, piece.c_row, piece.accumulate);
 }
 
-template <class T, bool Fetches, int Rows, int Vectors>
+template <class T, Steps How, int Rows, int Vectors>
 [[gnu::noinline]] void multiply_pieces(const Piece<T>& piece) {
   for (int64_t i = 0; i < piece.down; ++i) {
     for (int64_t j = 0; j < piece.across; ++j) {
-      multiply_piece<T, Fetches, Rows, Vectors>(piece, piece.a + (i * piece.a_piece), piece.b + (j * piece.b_panel),
-                                                piece.c + (i * Rows * piece.c_row) + (j * Vectors * kLanes<T>));
+      multiply_piece<T, How, Rows, Vectors>(piece, piece.a + (i * piece.a_piece), piece.b + (j * piece.b_panel),
+                                            piece.c + (i * Rows * piece.c_row) + (j * Vectors * kLanes<T>));
     }
   }
 }
@@ -112,24 +88,26 @@ void multiply_sized(int64_t rows, int64_t vectors, const Piece<T>& piece) {
     if (vectors < Vectors) return multiply_sized<T, Rows, Vectors - 1>(rows, vectors, piece);
   }
   if constexpr (Vectors == kVectors) {
-    if (piece.fetches) return multiply_pieces<T, true, Rows, Vectors>(piece);
+    if (piece.fetches) return multiply_pieces<T, Steps::Fetching, Rows, Vectors>(piece);
+    if (piece.a_column == 1 && piece.b_row == kPanelOf<T>)
+      return multiply_pieces<T, Steps::Compact, Rows, Vectors>(piece);
   }
-  multiply_pieces<T, false, Rows, Vectors>(piece);
+  multiply_pieces<T, Steps::Any, Rows, Vectors>(piece);
 }
 
 template <class T>
 class Multiplier {
  public:
-  static constexpr int64_t kPanel = kVectors * kLanes<T>;
-  static constexpr size_t kScratchBytes =
-      kBlockBytes + (kPackedPieces * ((kDepth * kRows) + kPackedSlack) * sizeof(T)) + 64;
+  static constexpr int64_t kPanel = kPanelOf<T>;
+  static constexpr size_t kScratchBytes = kBlockBytes + (kPackedPieces * packed_piece_size(kDepth) * sizeof(T)) + 64;
 
   static void pack(const Matrix& b, int64_t k, int64_t n, void* packed) {
     pack_block(static_cast<const T*>(b.data), b, k, n, static_cast<T*>(packed));
   }
 
   static void multiply(const Product& p) {
-    SmallProduct<T>::suits(p) ? SmallProduct<T>::multiply(p) : multiply_in_blocks(p);
+    if (SmallProduct<T>::suits(p)) return SmallProduct<T>::multiply(p);
+    StreamedProduct<T>::suits(p) ? StreamedProduct<T>::multiply(p) : multiply_in_blocks(p);
   }
 
  private:
@@ -138,9 +116,11 @@ class Multiplier {
     const bool in_place = !p.b_is_packed && p.b.column_stride == 1 && p.n % kLanes<T> == 0 &&
                           (p.b.row_stride * static_cast<int64_t>(sizeof(T)) <= 256 || p.m <= 6 * kRows);
     const bool streams = in_place && p.b.row_stride * static_cast<int64_t>(sizeof(T)) > 256;
-    const int64_t depth = evenly(p.k, !streams ? kDepth : p.m <= kRows ? 16 : 64);
     constexpr int64_t kBlockSize = kBlockBytes / sizeof(T);
     const int64_t padded = in_panels(p.n);
+    // Beside a narrow B, fetching A is much of the work, and longer runs of its rows come faster.
+    const bool deep = p.a.column_stride == 1 && p.a.row_stride != 1 && 2 * kDepth * padded <= kBlockSize;
+    const int64_t depth = evenly(p.k, streams ? (p.m <= kRows ? 16 : 64) : deep ? 2 * kDepth : kDepth);
     const int64_t columns =
         padded * depth <= kBlockSize ? padded : in_panels(evenly(p.n, kBlockSize / depth / kPanel * kPanel));
 
@@ -176,30 +156,7 @@ class Multiplier {
     int64_t panel_stride;
   };
 
-  /// The size of the fewest equal shares of `total` that are at most `most`.
-  static int64_t evenly(int64_t total, int64_t most) {
-    if (total <= most) return total;
-    const int64_t shares = (total + most - 1) / most;
-    return (total + shares - 1) / shares;
-  }
-
   static int64_t in_panels(int64_t columns) { return (columns + kPanel - 1) / kPanel * kPanel; }
-
-  static void transpose_four(const T* from, int64_t stride, T* to) {
-    using V = Vector<T, 4>;
-    const typename V::Type a = V::load(from);
-    const typename V::Type b = V::load(from + stride);
-    const typename V::Type c = V::load(from + (2 * stride));
-    const typename V::Type d = V::load(from + (3 * stride));
-    const typename V::Type ab_low = __builtin_shufflevector(a, b, 0, 4, 1, 5);
-    const typename V::Type ab_high = __builtin_shufflevector(a, b, 2, 6, 3, 7);
-    const typename V::Type cd_low = __builtin_shufflevector(c, d, 0, 4, 1, 5);
-    const typename V::Type cd_high = __builtin_shufflevector(c, d, 2, 6, 3, 7);
-    V::store(to, __builtin_shufflevector(ab_low, cd_low, 0, 1, 4, 5));
-    V::store(to + kPanel, __builtin_shufflevector(ab_low, cd_low, 2, 3, 6, 7));
-    V::store(to + (2 * kPanel), __builtin_shufflevector(ab_high, cd_high, 0, 1, 4, 5));
-    V::store(to + (3 * kPanel), __builtin_shufflevector(ab_high, cd_high, 2, 3, 6, 7));
-  }
 
   static void pack_block(const T* b, const Matrix& strides, int64_t depth, int64_t columns, T* packed) {
     const int64_t row_stride = strides.row_stride;
@@ -226,12 +183,12 @@ class Multiplier {
         }
       }
       columns_done = whole;
-    } else if constexpr (kLanes<T> >= 4) {
+    } else {
       rows_done = row_stride == 1 ? depth / 4 * 4 : 0;
       for (; columns_done + 4 <= columns; columns_done += 4) {
         T* to = place(0, columns_done);
         for (int64_t row = 0; row < rows_done; row += 4) {
-          transpose_four(b + row + (columns_done * column_stride), column_stride, to + (row * kPanel));
+          transpose_four(b + row + (columns_done * column_stride), column_stride, to + (row * kPanel), kPanel, false);
         }
       }
     }
@@ -248,7 +205,7 @@ class Multiplier {
     const int64_t apart = p.a.column_stride * static_cast<int64_t>(sizeof(T));
     const bool pack_a = p.a.row_stride == 1 && block.depth > 32 && apart > (block.columns >= 4 * kPanel ? 64 : 256);
     T* const packed = static_cast<T*>(p.scratch) + (kBlockBytes / sizeof(T));
-    const int64_t packed_piece = (block.depth * kRows) + kPackedSlack;
+    const int64_t packed_piece = packed_piece_size(block.depth);
     Piece<T> piece{block.depth, nullptr, p.a.row_stride, pack_a ? kRows : p.a.column_stride, nullptr,
                    block.b_row, nullptr, p.c_row_stride, p.accumulate || block.first > 0};
     for (int64_t start = 0; start < p.m; start += kPackedPieces * kRows) {
@@ -269,57 +226,27 @@ class Multiplier {
     }
   }
 
-  /// `readable` rows may be read, which can be more than the pieces have.
-  static void pack_pieces(const T* a, int64_t stride, Pieces pieces, int64_t readable, int64_t depth, T* packed) {
-    constexpr int64_t kAhead = 4;  // Columns may all fall in one set of the cache, which has few ways.
-    constexpr int64_t kLine = 64 / sizeof(T);
-    const int64_t piece_stride = (depth * kRows) + kPackedSlack;
-    const int64_t total = pieces.first_row(pieces.count);
-    int64_t wide = pieces.count;
-    while (wide > 0 && pieces.first_row(wide - 1) + kPackedWidth > readable) --wide;
-    for (int64_t column = 0; column < depth; ++column, a += stride, packed += kRows) {
-      for (int64_t row = 0; row < total; row += kLine) __builtin_prefetch(a + (kAhead * stride) + row);
-      const T* from = a;
-      T* to = packed;
-      int64_t index = 0;
-      for (; index < wide; from += pieces.rows + (index < pieces.larger ? 1 : 0), ++index, to += piece_stride) {
-        __builtin_memcpy(to, from, kPackedWidth * sizeof(T));
-      }
-      for (; index < pieces.count; ++index, to += piece_stride) {
-        const int64_t rows = pieces.rows + (index < pieces.larger ? 1 : 0);
-        move_row<2>(to, from, rows, false);
-        from += rows;
-      }
+  /// Asks for the first lines of some rows of A that follow the piece's, which may be far away in memory. The processor
+  /// fetches the rest by itself, and better than it would if asked.
+  static void fetch_next_rows(const Piece<T>& piece, int64_t first, int64_t end) {
+    const int64_t length = lesser(piece.k, 4 * kLineOf<T>);
+    for (int64_t i = first; i < end; ++i) {
+      for (int64_t at = 0; at < length; at += kLineOf<T>) fetch_line<2>(piece.a + (i * piece.a_row) + at);
     }
   }
 
-  /// Asks for a share of the rows of A that follow the piece's, which may be far away in memory.
-  static void fetch_next_rows(const Piece<T>& piece, int64_t rows, int64_t first, int64_t end) {
-    constexpr int64_t kLine = 64 / sizeof(T);
-    for (int64_t at = (first + kLine - 1) / kLine * kLine; at < end; at += kLine) {
-      for (int64_t i = rows; i < rows + kRows; ++i) __builtin_prefetch(piece.a + (i * piece.a_row) + at, 0, 2);
-    }
+  static bool has_far_rows(const Piece<T>& piece) {
+    return piece.a_row > piece.k && piece.a_column == 1 && piece.k >= 2 * kLeastDepthToFetch;
   }
-
-  /// Copies or adds, in vectors that halve in width.
-  template <int64_t Lanes>
-  static void move_row(T* to, const T* from, int64_t count, bool accumulate) {
-    using V = Vector<T, Lanes>;
-    for (; count >= Lanes; count -= Lanes, to += Lanes, from += Lanes)
-      V::store(to, accumulate ? V::load(to) + V::load(from) : V::load(from));
-    if constexpr (Lanes > 1) move_row<Lanes / 2>(to, from, count, accumulate);
-  }
-
-  static bool has_far_rows(const Piece<T>& piece) { return piece.a_row > piece.k && piece.a_column == 1; }
 
   static void multiply_rows(Piece<T>& piece, int64_t rows, const Block& block, T* c) {
     const int64_t panels = block.columns / kPanel;
     const bool far_rows = has_far_rows(piece);
-    const int64_t share = far_rows ? (piece.k * kPanel / block.columns) + 1 : 0;
+    const int64_t share = far_rows ? (kRows * kPanel / block.columns) + 1 : 0;
     const auto start_at = [&](int64_t panel) {
       piece.b = block.b + (panel * block.panel_stride);
       piece.c = c + (panel * kPanel);
-      if (far_rows) fetch_next_rows(piece, rows, panel * share, lesser(piece.k, (panel + 1) * share));
+      if (far_rows) fetch_next_rows(piece, rows + (panel * share), rows + lesser(kRows, (panel + 1) * share));
     };
     piece.b_panel = block.panel_stride;
     piece.across = far_rows ? 1 : panels;
@@ -343,7 +270,7 @@ class Multiplier {
     aside.accumulate = false;
     multiply_sized(rows, (width + kLanes<T> - 1) / kLanes<T>, aside);
     for (int64_t i = 0; i < piece.down * rows; ++i) {
-      move_row<kLanes<T>>(piece.c + (i * piece.c_row), edge + (i * kPanel), width, piece.accumulate);
+      move_row(piece.c + (i * piece.c_row), edge + (i * kPanel), width, piece.accumulate);
     }
   }
 };

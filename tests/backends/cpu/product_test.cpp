@@ -24,5 +24,27 @@ TEST(CpuProduct, IsRightAtEveryNarrowWidth) {
   }
 }
 
+TEST(CpuProduct, IsRightForATransposedLeftOperandOfAnyShape) {
+  const auto gradient = [](std::span<const Tensor> x) { return Tensors{ops::matmul(ops::transpose(x[0]), x[1])}; };
+  for (const DType dtype : {DType::Float32, DType::Float64}) {
+    // Widths that end inside a panel; each size of piece, few and many pieces, and two blocks of them; depths that end
+    // inside a group of steps, and several blocks of them.
+    for (const int64_t wide : {128, 259, 270}) {
+      for (const int64_t narrow : {1, 2, 3, 4, 10, 25, 50, 203}) {
+        for (const int64_t k : {67, 601}) {
+          const Tensor a = random_tensor({k, wide}, 1, -0.25, 0.25, dtype);
+          const Tensor b = random_tensor({k, narrow}, 2, -1, 1, dtype);
+          const Tensor expected = run_in({"reference", Mode::Eager}, gradient, Tensors{a, b})[0];
+          const std::string name = strformat("{} and {} wide, {} deep, in {}", wide, narrow, k, to_string(dtype));
+          EXPECT_TRUE(results_agree(run_in({"cpu", Mode::Graph}, gradient, Tensors{a, b}), {expected}, 1e-5)) << name;
+          EXPECT_TRUE(
+              results_agree(run_in({"cpu", Mode::Graph}, gradient, Tensors{b, a}), {ops::transpose(expected)}, 1e-5))
+              << name << ", the narrow one first";
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace cornu::testing
