@@ -2,7 +2,7 @@ add_library(cornu_workloads STATIC workloads.cpp)
 cornu_configure(cornu_workloads)
 target_link_libraries(cornu_workloads PUBLIC cornu::cornu)
 
-foreach(program train_step save_and_load)
+foreach(program train_step scaling save_and_load)
   add_executable(${program} ${program}.cpp)
   cornu_configure(${program})
   target_link_libraries(${program} PRIVATE cornu_workloads)

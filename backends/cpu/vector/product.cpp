@@ -107,10 +107,30 @@ class Multiplier {
 
   static void multiply(const Product& p) {
     if (SmallProduct<T>::suits(p)) return SmallProduct<T>::multiply(p);
-    StreamedProduct<T>::suits(p) ? StreamedProduct<T>::multiply(p) : multiply_in_blocks(p);
+    if (StreamedProduct<T>::suits(p)) return StreamedProduct<T>::multiply(p);
+    is_better_swapped(p) ? multiply_swapped(p) : multiply_in_blocks(p);
   }
 
  private:
+  /// A transposed B would have to be turned round. If A has few rows, it is less work to turn round A and the result.
+  static bool is_better_swapped(const Product& p) {
+    return !p.b_is_packed && p.b.row_stride == 1 && p.b.column_stride > 1 && 2 * p.m >= kLanes<T> && p.m <= 64 &&
+           2 * p.m * (p.n + p.k) <= p.k * p.n;
+  }
+
+  [[gnu::noinline]] static void multiply_swapped(const Product& p) {
+    // The new left operand is not transposed, so the room for its pieces is free.
+    T* const sums = static_cast<T*>(p.scratch) + (kBlockBytes / sizeof(T));
+    const int64_t columns = evenly(p.n, kPackedPieces * packed_piece_size(kDepth) / p.m);
+    for (int64_t column = 0; column < p.n; column += columns) {
+      const int64_t count = lesser(columns, p.n - column);
+      const Matrix left{static_cast<const T*>(p.b.data) + (column * p.b.column_stride), p.b.column_stride, 1};
+      const Matrix right{p.a.data, p.a.column_stride, p.a.row_stride};
+      multiply_in_blocks({count, p.m, p.k, left, right, sums, p.m, false, false, p.scratch});
+      transpose(sums, p.m, static_cast<T*>(p.c) + column, p.c_row_stride, count, p.m, p.accumulate);
+    }
+  }
+
   [[gnu::noinline]] static void multiply_in_blocks(const Product& p) {
     // B is read where it lies if it is compact already, or if it would be read only a few times.
     const bool in_place = !p.b_is_packed && p.b.column_stride == 1 && p.n % kLanes<T> == 0 &&

@@ -151,6 +151,22 @@ template <class T>
   }
 }
 
+/// Copies or adds `rows` rows of `columns` elements to as many columns.
+template <class T>
+void transpose(const T* from, int64_t from_row, T* to, int64_t to_row, int64_t rows, int64_t columns, bool accumulate) {
+  const int64_t whole = columns / 4 * 4;
+  for (int64_t j = 0; j < whole; j += 4) {
+    for (int64_t i = 0; i + 4 <= rows; i += 4) {
+      transpose_four(from + (i * from_row) + j, from_row, to + (j * to_row) + i, to_row, accumulate);
+    }
+  }
+  for (int64_t j = rows % 4 == 0 ? whole : 0; j < columns; ++j) {
+    for (int64_t i = j < whole ? rows / 4 * 4 : 0; i < rows; ++i) {
+      move_row<T, 1>(to + (j * to_row) + i, from + (i * from_row) + j, 1, accumulate);
+    }
+  }
+}
+
 constexpr int64_t packed_piece_size(int64_t depth) { return (depth * kRows) + kPackedSlack; }
 
 /// Copies pieces of a transposed A, whose columns lie `stride` apart, so that each piece has its columns kRows apart.

@@ -112,7 +112,8 @@ class StreamedProduct {
         multiply_piece(piece, panel(index), target, copy);
       }
       if (swapped_) {
-        write_transposed(aside() + repeated, column, kPanel - repeated);
+        transpose(aside() + repeated, kPanel, c_.data + (column * c_.stride), c_.stride, rows_, kPanel - repeated,
+                  c_.accumulate);
       } else if (!direct) {
         for (int64_t i = 0; i < rows_; ++i) {
           move_row(c_.data + (i * c_.stride) + column, aside() + (i * kPanel) + repeated, kPanel - repeated,
@@ -155,25 +156,6 @@ class StreamedProduct {
   void fetch_share(int64_t first, int64_t count, int64_t piece) const {
     for (int64_t i = piece; i < count; i += pieces_.count) {
       for (int64_t j = 0; j < rows_; j += kLineOf<T>) fetch_line(c_.data + ((first + i) * c_.stride) + j);
-    }
-  }
-
-  /// Moves `count` columns of the sums to as many rows of C.
-  void write_transposed(const T* sums, int64_t first, int64_t count) const {
-    const Target c = c_;
-    const int64_t rows = rows_;
-    T* to = c.data + (first * c.stride);
-    const int64_t whole = count / 4 * 4;
-    for (int64_t i = 0; i < whole; i += 4) {
-      for (int64_t j = 0; j + 4 <= rows; j += 4) {
-        transpose_four(sums + (j * kPanel) + i, kPanel, to + (i * c.stride) + j, c.stride, c.accumulate);
-      }
-    }
-    for (int64_t i = rows % 4 == 0 ? whole : 0; i < count; ++i) {
-      for (int64_t j = i < whole ? rows / 4 * 4 : 0; j < rows; ++j) {
-        T& element = to[(i * c.stride) + j];
-        element = c.accumulate ? element + sums[(j * kPanel) + i] : sums[(j * kPanel) + i];
-      }
     }
   }
 
