@@ -13,6 +13,7 @@
 #include <cornu/core/ops/custom_gradient.h>
 #include <cornu/core/ops/diagonals.h>
 #include <cornu/core/ops/elementwise.h>
+#include <cornu/core/ops/framing.h>
 #include <cornu/core/ops/image.h>
 #include <cornu/core/ops/indexing.h>
 #include <cornu/core/ops/joining.h>

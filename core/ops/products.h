@@ -27,6 +27,10 @@ Tensor vdot(const Tensor& x1, const Tensor& x2);
 Tensor kron(const Tensor& x1, const Tensor& x2);
 /// The Euclidean distance between each row of x, (..., m, d), and each of y, (..., n, d), as (..., m, n).
 Tensor cdist(const Tensor& x, const Tensor& y);
+/// The cross product of vectors of 3 elements, or of 2 with a third of 0. If both have 2, only the product's third
+/// element is given. The vectors lie along `axisa` of x1, `axisb` of x2 and `axisc` of the result, or all along `axis`.
+Tensor cross(const Tensor& x1, const Tensor& x2, int64_t axisa = -1, int64_t axisb = -1, int64_t axisc = -1,
+             std::optional<int64_t> axis = std::nullopt);
 
 /// A sum of products in Einstein's notation, such as "bij,bjk->bik" or "...i,ij". Operands are multiplied from left to
 /// right.

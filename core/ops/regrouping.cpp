@@ -54,6 +54,21 @@ Tensor lower_extract_sequences(const Tensor& x, int64_t length, int64_t stride) 
   return gather_axis(x, positions(count, 0, 2) * std::min(stride, x.dim(-1)) + positions(length, 1, 2), x.rank() - 1);
 }
 
+Tensor lower_unfold(const Tensor& x, const Sizes& kernel_size, const Sizes& dilation, const Sizes& padding,
+                    const Sizes& stride) {
+  if (x.rank() != 4) fail("expected a batch of images, of 4 axes, got shape {}", x.shape());
+  const Images images(x, x.dtype(), "channels_first");
+  const Ints size = images.per_axis("kernel_size", kernel_size);
+  const Ints zeros = images.per_axis("padding", padding, 0);
+  const Tensor padded = pad(images.tensor(), {{0, 0}, {zeros[0], zeros[0]}, {zeros[1], zeros[1]}, {0, 0}});
+  const Tensor patches =
+      image::extract_patches(padded, size, images.per_axis("stride", stride), images.per_axis("dilation", dilation));
+  const int64_t windows = patches.dim(1) * patches.dim(2);
+  return regrouped(patches, {x.dim(0), windows, size[0] * size[1], x.dim(1)}, {0, 3, 2, 1},
+                   {x.dim(0), patches.dim(3), windows});
+}
+
+const Op kUnfold{{"nn", "Unfold", "unfold"}, {"x", "kernel_size", "dilation", "padding", "stride"}, lower_unfold};
 const Op kSpaceToDepth{
     {"nn", "SpaceToDepth", "space_to_depth"}, {"x", "block_size", "data_format"}, lower_space_to_depth};
 const Op kDepthToSpace{
@@ -72,6 +87,10 @@ Tensor depth_to_space(const Tensor& x, int64_t block_size, const std::string& da
 }
 Tensor extract_sequences(const Tensor& x, int64_t sequence_length, int64_t sequence_stride) {
   return kExtractSequences(x, sequence_length, sequence_stride);
+}
+Tensor unfold(const Tensor& x, const Sizes& kernel_size, const Sizes& dilation, const Sizes& padding,
+              const Sizes& stride) {
+  return kUnfold(x, kernel_size, dilation, padding, stride);
 }
 
 }  // namespace cornu::ops

@@ -125,6 +125,42 @@ Tensor lower_cdist(const Tensor& x, const Tensor& y) {
   return sqrt(sum(square(expand_dims(convert(x, type), -2) - expand_dims(convert(y, type), -3)), -1));
 }
 
+Tensor lower_cross(const Tensor& x1, const Tensor& x2, int64_t axisa, int64_t axisb, int64_t axisc,
+                   std::optional<int64_t> axis) {
+  const auto elements = [&](const Tensor& x, int64_t own_axis) {
+    const int64_t along = axis.value_or(own_axis);
+    if (x.dim(along) != 2 && x.dim(along) != 3)
+      fail("expected vectors of 2 or 3 elements along axis {}, got shape {}", along, x.shape());
+    return unstack(x, std::nullopt, along);
+  };
+  Tensors a = elements(x1, axisa);
+  Tensors b = elements(x2, axisb);
+  const auto area = [&](size_t i, size_t j) { return (a[i] * b[j]) - (a[j] * b[i]); };
+  if (a.size() == 2 && b.size() == 2) return area(0, 1);
+  a.resize(3, zeros_like(a[0]));
+  b.resize(3, zeros_like(b[0]));
+  return stack({area(1, 2), area(2, 0), area(0, 1)}, axis.value_or(axisc));
+}
+
+/// The axes that the vectors don't lie along broadcast together.
+void fill_cross(std::span<Shape> operands, const Config& values) {
+  if (operands.size() != 2) return;
+  const auto shared = read_config<std::optional<int64_t>>(values["axis"]);
+  const auto along = [&](size_t i) {
+    return Axes(shared.value_or(read_config<int64_t>(values[i == 0 ? "axisa" : "axisb"]))).resolve(operands[i].rank());
+  };
+  for (size_t i = 0; i < 2; ++i) {
+    // It decides the result's rank.
+    if (operands[i][along(i)[0]] == kUnknown)
+      fail("the length of the vectors must be known, got shape {}", operands[i]);
+  }
+  std::array others{drop_axes(operands[0], along(0)), drop_axes(operands[1], along(1))};
+  fill_broadcast(others, values);
+  for (size_t i = 0; i < 2; ++i) {
+    for (int64_t k = 0; k < others[i].rank(); ++k) unify(operands[i], k < along(i)[0] ? k : k + 1, others[i], k);
+  }
+}
+
 void fill_cdist(std::span<Shape> operands, const Config& /*values*/) {
   if (operands.size() != 2) return;
   unify(operands[0], -1, operands[1], -1);
@@ -139,6 +175,8 @@ const BinaryOp kOuter{{"numpy", "Outer", "outer"}, {"x1", "x2"}, lower_outer};
 const BinaryOp kVdot{{"numpy", "Vdot", "vdot"}, {"x1", "x2"}, lower_vdot, {.fill = fill_vdot}};
 const BinaryOp kKron{{"numpy", "Kron", "kron"}, {"x1", "x2"}, lower_kron};
 const BinaryOp kCdist{{"math", "CDist", "cdist"}, {"x", "y"}, lower_cdist, {.fill = fill_cdist}};
+const Op kCross{
+    {"numpy", "Cross", "cross"}, {"x1", "x2", "axisa", "axisb", "axisc", "axis"}, lower_cross, {.fill = fill_cross}};
 
 }  // namespace
 
@@ -152,5 +190,9 @@ Tensor outer(const Tensor& x1, const Tensor& x2) { return kOuter(x1, x2); }
 Tensor vdot(const Tensor& x1, const Tensor& x2) { return kVdot(x1, x2); }
 Tensor kron(const Tensor& x1, const Tensor& x2) { return kKron(x1, x2); }
 Tensor cdist(const Tensor& x, const Tensor& y) { return kCdist(x, y); }
+Tensor cross(const Tensor& x1, const Tensor& x2, int64_t axisa, int64_t axisb, int64_t axisc,
+             std::optional<int64_t> axis) {
+  return kCross(x1, x2, axisa, axisb, axisc, axis);
+}
 
 }  // namespace cornu::ops

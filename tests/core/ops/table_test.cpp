@@ -131,7 +131,8 @@ TEST_P(EveryNode, IsReplayedFromWhatKerasSaved) {
 }
 
 TEST_P(EveryNode, ClaimsNoWrongSizeWhenADimensionIsUnknown) {
-  // A convolution's kernels are the only operands whose shape has to be known.
+  // A convolution's kernels are the only operands whose shape has to be known, and `cross` needs one axis of each.
+  const bool crosses = keras_.saved["class_name"].as_string() == "Cross";
   const bool convolves = keras_.saved["class_name"].as_string().find("Conv") != std::string::npos;
   const size_t count = convolves ? 1 : keras_.inputs.size();
   for (size_t which = 0; which < count; ++which) {
@@ -140,6 +141,7 @@ TEST_P(EveryNode, ClaimsNoWrongSizeWhenADimensionIsUnknown) {
       SCOPED_TRACE(strformat("axis {} of input {}", axis, which));
       Tensors inputs = symbols();
       inputs[which] = symbol(input.shape().with(axis, kUnknown), input.dtype());
+      if (crosses && throws_with([&] { call(inputs); }, {"length of the vectors must be known"})) continue;
       const Tensors outputs = call(inputs);
       ASSERT_EQ(outputs.size(), keras_.outputs.size());
       for (size_t i = 0; i < outputs.size(); ++i) {
