@@ -56,6 +56,17 @@ class NestEmitter {
   bool varies(size_t i) const { return levels_[i] == inner_; }
   /// Whether the innermost loop adds to one element.
   bool sums_across(size_t i) const { return body_[i].kind == Kind::Accumulate && body_[i].stride(inner_) == 0; }
+  /// Whether every pass of the innermost loop adds to the same row, as with the statistics of each channel.
+  bool sums_down(size_t i) const {
+    return inner_ > 0 && body_[i].kind == Kind::Accumulate && body_[i].stride(inner_) == 1 &&
+           body_[i].stride(inner_ - 1) == 0;
+  }
+  bool any(bool (NestEmitter::*test)(size_t) const) const {
+    for (size_t i = 0; i < body_.size(); ++i) {
+      if ((this->*test)(i)) return true;
+    }
+    return false;
+  }
 
   /// Two vectors at a time if the body is short, which halves the loop's own cost and overlaps its sums.
   unsigned choose_width(int vector_bytes) const {
@@ -136,9 +147,36 @@ class NestEmitter {
       emit_innermost(places);
       return;
     }
+    if (loop + 2 == inner_ && nest_.loops.back() == width_ && any(&NestEmitter::sums_down) &&
+        !any(&NestEmitter::sums_across)) {
+      emit_short_rows(places);
+      return;
+    }
     Values none;
     emit_loop(scalar_.offset(0), length(loop + 1), 1, none,
               [&](Value at) { emit_inside(loop + 1, advanced(places, loop + 1, at)); });
+  }
+
+  /// The last two loops, where a row is one vector. Its sums stay in registers: in memory, each row would have to wait
+  /// for the store of the one before.
+  void emit_short_rows(const Values& places) {
+    const Lanes lanes = scalar_.with_width(width_);
+    Values sums(body_.size());
+    for (size_t i = 0; i < body_.size(); ++i) {
+      if (sums_down(i)) sums[i] = lanes.load(body_[i].dtype, places[i], 1);
+    }
+    emit_loop(scalar_.offset(0), length(inner_ - 1), 1, sums, [&](Value at) {
+      const Values row = advanced(places, inner_ - 1, at);
+      Values values(body_.size());
+      for (size_t i = 0; i < body_.size(); ++i) {
+        if (levels_[i] == inner_ - 1) scalars_[i] = value_of(i, scalar_, scalars_, row[i]);
+        if (!varies(i)) values[i] = lanes.spread(scalars_[i]);
+      }
+      emit_body(lanes, row, values, sums);
+    });
+    for (size_t i = 0; i < body_.size(); ++i) {
+      if (sums_down(i)) lanes.store(body_[i].dtype, places[i], 1, sums[i]);
+    }
   }
 
   /// Whole vectors, then what is left: in narrower ones if its length is known, and else one element at a time.

@@ -1,10 +1,10 @@
-// What the CPU backend makes of a graph. Its results are tested with the primitives and the random graphs.
+// What the CPU backend makes of a graph. Most results are tested with the primitives and the random graphs.
 
 #include <cornu/core/autodiff.h>
 #include <cornu/core/jit.h>
 #include <cornu/core/ops/ops.h>
 
-#include "tests/support/support.h"
+#include "tests/support/gradient_check.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -124,6 +124,17 @@ TEST(MachineCode, IsKeptOnDiskOnlyInJitMode) {
   EXPECT_EQ(entries_after(Mode::Jit), 1);
   EXPECT_EQ(entries_after(Mode::Jit), 1);
   set_cache_directory(before);
+}
+
+TEST(CpuPlan, SumsDownShortRowsAreRight) {
+  const auto statistics = [](std::span<const Tensor> x) {
+    const Tensor scaled = x[0] * x[1];
+    return Tensors{scaled, ops::sum(scaled, 1), ops::max(scaled, {0, 1}), ops::mean(scaled * scaled, {0, 1})};
+  };
+  for (const int64_t width : {2, 4, 8, 16, 32, 48, 64}) {
+    const Tensors inputs{random_tensor({7, 301, width}, 1, -0.25, 0.25), random_tensor({301, 1}, 2)};
+    EXPECT_TRUE(agrees_with_reference(statistics, inputs, {.gradients = false, .threads = {1, 3}})) << width;
+  }
 }
 
 }  // namespace
