@@ -33,9 +33,14 @@ Machine detect_machine() {
   const bool has_avx512 = __builtin_cpu_supports("x86-64-v4");
   const bool has_avx2 = __builtin_cpu_supports("x86-64-v3");
   if (has_avx512 && most == "avx512") {
-    return {"avx512", "", 64, cache,
-            kernel_table<avx512::add_elementwise, avx512::add_products, avx512::add_scattered_products,
-                         avx512::add_windows, avx512::add_winograd>()};
+    VectorKernels kernels = kernel_table<avx512::add_elementwise, avx512::add_products, avx512::add_scattered_products,
+                                         avx512::add_windows, avx512::add_winograd>();
+    // Intel's processors have the instruction too, but issue it at no more than half the rate of a multiply-add.
+    if (__builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd")) {
+      avx512::add_bfloat16_products(kernels);
+      avx512::add_scattered_pairs(kernels);
+    }
+    return {"avx512", "", 64, cache, kernels};
   }
   if (has_avx2 && most != "baseline") {
     return {"avx2", has_avx512 ? "x86-64-v3" : "", 32, cache,

@@ -29,11 +29,13 @@ struct AttributePrinter {
     return strformat("start=[{}] step=[{}]", join(a.start), join(a.step));
   }
   std::string operator()(const attr::MatMul& a) const {
-    return strformat("{}{}", a.transpose_a ? 'T' : 'N', a.transpose_b ? 'T' : 'N');
+    return strformat("{}{}{}", a.transpose_a ? 'T' : 'N', a.transpose_b ? 'T' : 'N',
+                     a.fits_bfloat16 ? " bfloat16" : "");
   }
   std::string operator()(const attr::Window& a) const {
-    return strformat("size={} stride={} dilation={} pad={}:{} groups={}", join(a.size, "x"), join(a.stride, "x"),
-                     join(a.dilation, "x"), join(a.pad_low, "x"), join(a.pad_high, "x"), a.groups);
+    return strformat("size={} stride={} dilation={} pad={}:{} groups={}{}", join(a.size, "x"), join(a.stride, "x"),
+                     join(a.dilation, "x"), join(a.pad_low, "x"), join(a.pad_high, "x"), a.groups,
+                     a.fits_bfloat16 ? " bfloat16" : "");
   }
   std::string operator()(const attr::Message& a) const { return strformat("\"{}\"", a.text); }
   std::string operator()(const attr::Scan& a) const {

@@ -52,6 +52,8 @@ struct Strided {
 struct MatMul {
   bool transpose_a = false;
   bool transpose_b = false;
+  /// Set by `find_bfloat16_products`: bfloat16 holds both operands exactly.
+  bool fits_bfloat16 = false;
   bool operator==(const MatMul&) const = default;
 };
 
@@ -64,7 +66,8 @@ struct Window {
   Ints dilation;
   Ints pad_low;
   Ints pad_high;
-  int64_t groups = 1;  ///< For convolutions.
+  int64_t groups = 1;          ///< For convolutions.
+  bool fits_bfloat16 = false;  ///< For convolutions, as in MatMul.
 
   /// The output's spatial sizes.
   Ints output() const;

@@ -22,14 +22,18 @@ Tensor lower_attention(const Tensor& query, const Tensor& key, const Tensor& val
   const Shape scores{query.dim(0), query.dim(2), query.dim(1), key.dim(1)};
   if (bias.defined()) require_broadcast("bias", bias.shape(), scores);
   if (mask.defined()) require_broadcast("mask", mask.shape(), scores);
-  const DType type = float_type({query, key, value});
-  return composite::attention({.query = convert(query, type),
-                               .key = convert(key, type),
-                               .value = convert(value, type),
-                               .bias = bias.defined() ? convert(bias, type) : bias,
-                               .mask = mask.defined() ? truth(mask) : mask,
-                               .scale = scale.value_or(1 / std::sqrt(static_cast<double>(query.dim(3)))),
-                               .is_causal = is_causal});
+  const Widening widening(query, key, value, bias);
+  const DType given = float_type({query, key, value});
+  const DType type = arithmetic_type(given);
+  const Tensor result = composite::attention({.query = convert(query, type),
+                                              .key = convert(key, type),
+                                              .value = convert(value, type),
+                                              .bias = bias.defined() ? convert(bias, type) : bias,
+                                              .mask = mask.defined() ? truth(mask) : mask,
+                                              .scale = scale.value_or(1 / std::sqrt(static_cast<double>(query.dim(3)))),
+                                              .is_causal = is_causal,
+                                              .in_bfloat16 = widening.is_needed() && given == DType::BFloat16});
+  return widening.is_needed() ? widening.narrow(result) : result;
 }
 
 void fill_attention(std::span<Shape> operands, const Config& /*values*/) {
@@ -56,7 +60,8 @@ const Op kAttention{{"nn", "DotProductAttention", "dot_product_attention"},
                     {"query", "key", "value", keyword("bias"), keyword("mask"), keyword("scale"), "is_causal"},
                     lower_attention,
                     {.fill = fill_attention,
-                     .fixed = {{.name = "flash_attention", .harmless = true}, {.name = "attn_logits_soft_cap"}}}};
+                     .fixed = {{.name = "flash_attention", .harmless = true}, {.name = "attn_logits_soft_cap"}},
+                     .sees_halves = true}};
 
 }  // namespace
 

@@ -153,6 +153,30 @@ Tensors standardize_gradient(const ir::Backward& pass) {
   return gradients;
 }
 
+// Rounding to bfloat16 in one direction: of the value if `ints` has a 1, and otherwise of its gradient.
+
+Tensor rounded_if(bool rounds, const Tensor& x) {
+  return rounds ? prim::cast(prim::cast(x, DType::BFloat16), x.dtype()) : x;
+}
+
+Tensors decompose_rounding(std::span<const Tensor> inputs, const ir::Attributes& attributes) {
+  return {rounded_if(settings_of(attributes).ints[0] != 0, inputs[0])};
+}
+
+Tensors rounding_gradient(const ir::Backward& pass) {
+  return {rounded_if(settings_of(pass.attributes).ints[0] == 0, pass.gradients[0])};
+}
+
+constexpr ir::Primitive kRoundingNode{
+    .name = "rounding", .infer = like_first, .gradient = rounding_gradient, .decompose = decompose_rounding};
+
+Tensor with_value_rounded(const Tensor& x) {
+  return ir::apply(kRoundingNode, {&x, 1}, ir::attr::Composite{{1}, {}})[0];
+}
+Tensor with_gradient_rounded(const Tensor& x) {
+  return ir::apply(kRoundingNode, {&x, 1}, ir::attr::Composite{{0}, {}})[0];
+}
+
 // Attention
 
 Specs infer_attention(std::span<const TensorSpec> inputs, const ir::Attributes& /*attributes*/) {
@@ -172,8 +196,10 @@ Tensors decompose_attention(std::span<const Tensor> inputs, const ir::Attributes
     return prim::reshape(prim::transpose(x, {0, 2, 1, 3}), {products, count, x.dim(3)});
   };
 
-  const Tensor scaled = apply_with(Op::Mul, query, reals[0]);
-  Tensor scores = prim::reshape(prim::matmul(by_head(scaled, rows), by_head(key, grid[3]), false, true), grid);
+  const bool in_bfloat16 = flags[3] != 0;
+  const Tensor left = in_bfloat16 ? query : apply_with(Op::Mul, query, reals[0]);
+  Tensor scores = prim::reshape(prim::matmul(by_head(left, rows), by_head(key, grid[3]), false, true), grid);
+  if (in_bfloat16) scores = apply_with(Op::Mul, with_gradient_rounded(scores), reals[0]);
   if (flags[0] != 0) scores = add(scores, inputs[3]);
   // Finite, so that a row of nothing else gives no NaN, and with room to have the maximum subtracted.
   const Tensor hidden = prim::scalar(std::numeric_limits<float>::lowest() / 2, scores);
@@ -181,8 +207,8 @@ Tensors decompose_attention(std::span<const Tensor> inputs, const ir::Attributes
   if (flags[2] != 0) {
     scores = prim::select(apply_with(Op::LessEqual, ops::diagonal_offsets(grid[2], grid[3]), 0), scores, hidden);
   }
-  const Tensor weights = prim::reshape(softmax(scores, {3}), {products, rows, grid[3]});
-  const Tensor mixed = prim::matmul(weights, by_head(value, grid[3]));
+  const Tensor weights = in_bfloat16 ? with_value_rounded(softmax(scores, {3})) : softmax(scores, {3});
+  const Tensor mixed = prim::matmul(prim::reshape(weights, {products, rows, grid[3]}), by_head(value, grid[3]));
   return {prim::transpose(prim::reshape(mixed, grid.with(3, value.dim(3))), {0, 2, 1, 3})};
 }
 
@@ -220,10 +246,10 @@ Tensors standardize(const Tensor& x, const Tensor& scale, const Tensor& offset, 
 bool is_share_mean(const ir::Node& node) { return node.primitive == &kShareMeanNode; }
 
 Tensor attention(const Attention& operands) {
-  const auto& [query, key, value, bias, mask, scale, is_causal] = operands;
+  const auto& [query, key, value, bias, mask, scale, is_causal, in_bfloat16] = operands;
   Tensors inputs{query, key, value, bias, mask};
   std::erase_if(inputs, [](const Tensor& input) { return !input.defined(); });
-  const Ints flags{bias.defined() ? 1 : 0, mask.defined() ? 1 : 0, is_causal ? 1 : 0};
+  const Ints flags{bias.defined() ? 1 : 0, mask.defined() ? 1 : 0, is_causal ? 1 : 0, in_bfloat16 ? 1 : 0};
   return ir::apply(kAttentionNode, inputs, ir::attr::Composite{flags, {scale}}).front();
 }
 

@@ -31,10 +31,13 @@ struct Attention {
   Tensor mask;
   double scale = 1;
   bool is_causal = false;
+  /// Whether the float32 operands came from bfloat16. Those of the other products are then rounded to it too: the
+  /// weights going forward, and the scores' gradient going back.
+  bool in_bfloat16 = false;
 };
 
 /// "attention": (query, key, value, [bias], [mask]) -> y. `ints` says whether there is a bias, whether there is a
-/// mask, and whether it is causal; `reals` has the scale.
+/// mask, whether it is causal, and whether it is in bfloat16; `reals` has the scale.
 Tensor attention(const Attention& operands);
 
 }  // namespace cornu::composite

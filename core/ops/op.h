@@ -98,7 +98,8 @@ class Op final : public OpRecord {
 
   Result compute(Parameters... arguments) const {
     const Widening widening(arguments...);
-    return widening.is_needed() ? widening.narrow(lowering_(Widening::widen(arguments)...)) : lowering_(arguments...);
+    if (!widening.is_needed() || sees_halves()) return lowering_(arguments...);
+    return widening.narrow(lowering_(Widening::widen(arguments)...));
   }
 
   Tensors lower(std::span<const OpArgument> arguments) const override {

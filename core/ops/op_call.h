@@ -52,6 +52,8 @@ struct OpRules {
   /// The results' specs, where tracing the lowering would claim to know too much about an unknown dimension.
   std::vector<TensorSpec> (*infer)(const TensorSpec& operand, const Config& values) = nullptr;
   std::vector<Fixed> fixed = {};
+  /// Whether the lowering is given float16 and bfloat16 operands as they are, and does its own Widening.
+  bool sees_halves = false;
 };
 
 /// The one record that defines an op.
@@ -83,6 +85,7 @@ class OpRecord {
   /// Adds a call to the symbolic graph.
   Tensors record(std::span<const OpArgument> arguments) const;
   std::string_view parameter_name(size_t index) const { return parameters_[index].name; }
+  bool sees_halves() const { return rules_.sees_halves; }
 
  private:
   friend class OpCall;

@@ -14,7 +14,9 @@ ir::Graph optimize(const ir::Graph& graph, Claims claims) {
   if (has_halves(result)) result = widen_halves(result);
   result = tidy(decompose(result, claims));
   const auto has_regions = [](const ir::Node& node) { return node.primitive->fusion == ir::Fusion::Control; };
-  return std::ranges::any_of(result.nodes(), has_regions) ? tidy(hoist_products(result)) : result;
+  if (std::ranges::any_of(result.nodes(), has_regions)) result = tidy(hoist_products(result));
+  if (has_halves(result)) result = find_bfloat16_products(result);
+  return result;
 }
 
 ir::Graph optimize(const ir::Graph& graph, const Backend& backend) {

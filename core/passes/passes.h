@@ -57,4 +57,8 @@ ir::Graph remove_dead_code(const ir::Graph& graph);
 /// W is an operand that the body sees whole. Only products of rank 2 move.
 ir::Graph hoist_products(const ir::Graph& graph);
 
+/// Marks the float32 products and convolutions whose operands were all cast from bfloat16, and since then only moved
+/// about. A backend may give those to half-precision instructions without changing any term of their sums.
+ir::Graph find_bfloat16_products(const ir::Graph& graph);
+
 }  // namespace cornu::passes

@@ -1,5 +1,6 @@
 #include <cornu/core/passes/passes.h>
 #include <cornu/core/passes/rewriter.h>
+#include <cornu/core/passes/selecting.h>
 
 #include <algorithm>
 #include <unordered_map>
@@ -8,25 +9,6 @@ namespace cornu::passes {
 namespace {
 
 using ir::Op;
-
-/// Whether each element of the result is zero or an element of an operand, give or take its sign.
-bool only_selects(const ir::Node& node) {
-  switch (node.op()) {
-    case Op::Neg:
-    case Op::Abs:
-    case Op::Relu:
-    case Op::Max:
-    case Op::Min:
-    case Op::Select:
-    case Op::ReduceMax:
-    case Op::ReduceMin:
-    case Op::Gather:
-    case Op::Patches:
-    case Op::MaxPool:
-    case Op::PoolSelect: return true;
-    default: return node.primitive->fusion == ir::Fusion::View || node.primitive->fusion == ir::Fusion::Placement;
-  }
-}
 
 TensorSpec widened(TensorSpec spec) {
   spec.dtype = arithmetic_type(spec.dtype);

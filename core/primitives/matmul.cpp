@@ -7,7 +7,7 @@ Specs infer_matmul(Operands x, const Attributes& attributes) {
   expect_count(x, 2);
   expect_float(x[0]);
   expect_same_type(x[0], x[1]);
-  const auto [transpose_a, transpose_b] = settings<attr::MatMul>(attributes);
+  const auto [transpose_a, transpose_b, fits_bfloat16] = settings<attr::MatMul>(attributes);
   const Shape& a = x[0].shape;
   const Shape& b = x[1].shape;
   if (a.rank() != b.rank() || a.rank() < 2 || a.rank() > 3 || (a.rank() == 3 && a[0] != b[0]) ||
@@ -18,7 +18,7 @@ Specs infer_matmul(Operands x, const Attributes& attributes) {
 }
 
 Tensors d_matmul(const Backward& back) {
-  const auto [ta, tb] = settings<attr::MatMul>(back.attributes);
+  const auto [ta, tb, fits_bfloat16] = settings<attr::MatMul>(back.attributes);
   const Tensor& a = back.inputs[0];
   const Tensor& b = back.inputs[1];
   const Tensor& g = back.gradients[0];

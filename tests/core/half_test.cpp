@@ -86,5 +86,31 @@ TEST_P(Halves, GradientsPassThroughLoopsAndBranches) {
   EXPECT_TRUE(has_values(gradient, {3, 2, 12}, 0));
 }
 
+TEST_P(Halves, AttentionAndItsGradientsStayNearThoseOfFloat32) {
+  const auto attend = [](std::span<const Tensor> x) {
+    return Tensors{ops::cast(ops::dot_product_attention(x[0], x[1], x[2], {}, {}, 0.3, true), DType::Float32)};
+  };
+  const auto both_ways = [&](std::span<const Tensor> x) {
+    Tensors results = weighted_gradients(attend, x);
+    results.push_back(ops::dot_product_attention(x[0], x[1], x[2]));
+    return results;
+  };
+  for (const DType half : {DType::Float16, DType::BFloat16}) {
+    Tensors narrow;
+    Tensors wide;
+    for (const int seed : {1, 2, 3}) {
+      narrow.push_back(ops::cast(random_tensor({2, 20, 2, 16}, seed), half));
+      wide.push_back(ops::cast(narrow.back(), DType::Float32));
+    }
+    const Tensors expected = run_in({"reference", Mode::Eager}, both_ways, wide);
+    const Tensors actual = run_in(GetParam(), both_ways, narrow);
+    const double ulp = half == DType::Float16 ? 0x1p-10 : 0x1p-7;
+    for (size_t i = 0; i < actual.size(); ++i) {
+      EXPECT_EQ(actual[i].dtype(), half);
+      EXPECT_LT(ops::max(ops::abs(actual[i] - expected[i])).item(), 2 * ulp * ops::max(ops::abs(expected[i])).item());
+    }
+  }
+}
+
 }  // namespace
 }  // namespace cornu::testing

@@ -93,5 +93,58 @@ TEST(Verify, FindsAWrongShapeAndAnUndefinedValue) {
   EXPECT_TRUE(throws_with([&] { ir::verify(empty); }, {"%7"}));
 }
 
+/// For each product, those in loops and branches too, whether it is marked as fitting bfloat16.
+std::string marks(const ir::Graph& graph) {
+  std::string found;
+  for (const ir::Node& node : graph.nodes()) {
+    if (node.op() == ir::Op::MatMul) found += node.get<ir::attr::MatMul>().fits_bfloat16 ? 'y' : 'n';
+    for (const ir::Graph* region : ir::regions(node)) found += marks(*region);
+  }
+  return found;
+}
+
+TEST(Passes, MarkOnlyTheProductsWhoseOperandsFitBfloat16) {
+  static constexpr auto kRounded = [](const Tensor& x, DType half = DType::BFloat16) {
+    return ops::cast(ops::cast(x, half), DType::Float32);
+  };
+  static constexpr auto kSquaredTwice = [](const Tensor& first, bool rounds) -> Tensor {
+    const auto step = [&](const TensorTree& carry, const TensorTree& /*row*/) {
+      const Tensor square = ops::matmul(carry.leaf(), carry.leaf());
+      return ops::ScanResult{rounds ? kRounded(square) : square, {}};
+    };
+    return ops::scan(step, first, ops::zeros({2})).carry;
+  };
+  struct Row {
+    Tensor (*function)(const Tensor&);
+    std::string marks;
+  };
+  const std::vector<Row> table{
+      {[](const Tensor& x) { return ops::matmul(kRounded(x), ops::relu(-kRounded(x))); }, "y"},
+      {[](const Tensor& x) { return ops::matmul(kRounded(x), x); }, "n"},
+      {[](const Tensor& x) { return ops::matmul(kRounded(x), kRounded(x) * 3); }, "n"},
+      {[](const Tensor& x) { return ops::matmul(kRounded(x), kRounded(x, DType::Float16)); }, "n"},
+      {[](const Tensor& x) { return ops::matmul(kRounded(x), ops::maximum(kRounded(x), 0.5)); }, "y"},
+      {[](const Tensor& x) { return ops::matmul(kRounded(x), ops::maximum(kRounded(x), 0.1)); }, "n"},
+      {[](const Tensor& x) { return kSquaredTwice(kRounded(x), true); }, "y"},
+      {[](const Tensor& x) { return kSquaredTwice(kRounded(x), false); }, "n"},
+      {[](const Tensor& x) { return kSquaredTwice(x, true); }, "n"},
+      {[](const Tensor& x) {
+         const Tensor y = kRounded(x);
+         return ops::matmul(y, ops::cond(ops::sum(x) > 0, [&] { return y; }, [&] { return ops::matmul(y, y); }).leaf());
+       },
+       "yn"},
+      {[](const Tensor& x) {
+         const Tensor heads = ops::cast(ops::reshape(x, {1, 4, 1, 4}), DType::BFloat16);
+         const auto attended = [&] { return ops::sum(ops::square(ops::dot_product_attention(heads, heads, heads))); };
+         return value_and_grad(attended, Tensors{heads}).gradients[0];
+       },
+       "yyyyyy"},
+  };
+  for (const Row& row : table) {
+    EXPECT_EQ(marks(optimized({{4, 4}}, [&](Inputs x) { return Tensors{row.function(x[0])}; })), row.marks)
+        << "row " << &row - table.data();
+  }
+}
+
 }  // namespace
 }  // namespace cornu::testing

@@ -16,13 +16,14 @@ namespace {
 
 constexpr std::string_view kUsage =
     R"(Usage: train_step [WORKLOAD...] [--mode eager|graph|jit] [--epochs N] [--explain] [--profile] [--predict]
-                  [--data-parallel]
+                  [--policy NAME] [--data-parallel]
 
 Trains each workload, by default all, and prints the time of a step in the median epoch after the first.
   --epochs N  how many epochs to train, 2 or more (default 4)
   --explain   also print the compiled step
   --profile   also train one more epoch under the profiler, and print its table
   --predict   also time `predict` on one sample
+  --policy NAME    the layers' precision, such as mixed_bfloat16 (default float32)
   --data-parallel  under mpirun, each rank takes a share as large as the workload's batch
 )";
 
@@ -30,6 +31,7 @@ struct Request {
   std::vector<const Workload*> workloads;
   std::optional<Mode> mode;
   int64_t epochs = 4;
+  DTypePolicy policy;
   bool explain = false;
   bool profile = false;
   bool predict = false;
@@ -58,6 +60,8 @@ Request parse_request(std::span<char*> words) {
       request.mode = parse_mode(value());
     } else if (word == "--epochs") {
       request.epochs = parse_epochs(value());
+    } else if (word == "--policy") {
+      request.policy = value();
     } else if (word == "--explain") {
       request.explain = true;
     } else if (word == "--profile") {
@@ -137,6 +141,7 @@ void run(const Request& request) {
     print("\n");
     return;
   }
+  set_dtype_policy(request.policy);
   std::optional<DataParallel> ranks;
   if (request.data_parallel) print("{} ranks, each with the ", ranks.emplace().size());
   print("{} backend, {} mode, {} threads\n", backend_name(), to_string(request.mode.value_or(default_mode())),

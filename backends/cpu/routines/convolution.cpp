@@ -23,6 +23,18 @@ std::shared_ptr<onednn::Convolution> find_convolution(const ConvolutionSpec& spe
   return onednn::Convolution::find(spec.op, spec.window, spec.channels, spec.filters);
 }
 
+/// Adds the call that makes an operand's images bfloat16.
+plan::Region narrowed(plan::RoutineBuilder& builder, size_t operand) {
+  const Shape& shape = builder.input_spec(operand).shape;
+  const plan::Region halves = builder.temporary(DType::BFloat16, shape.numel());
+  const auto run = [each = shape.numel() / shape[0]](const Tile& tile) {
+    machine().kernels.narrow_to_bfloat16(tile.operands[1], tile.operands[0], tile.rows * each);
+  };
+  builder.call(make_routine(strformat("to bfloat16 {}", shape), run), shape[0], static_cast<double>(shape.numel()) / 8,
+               {{builder.input(operand)}, {halves, Use::Write}});
+  return halves;
+}
+
 ConvolutionSpec spec_of(const ir::Node& node, const Shape& first, const Shape& second, const Shape& result) {
   return {node.op(), node.get<ir::attr::Window>(), first[0], (node.op() == Op::ConvInputGrad ? result : first)[-1],
           second[-1]};
@@ -65,15 +77,18 @@ void lower_to_onednn(plan::RoutineBuilder& builder, const ConvolutionSpec& spec)
                  2000 + static_cast<double>(kernel.numel()), {{from, Use::Read, false}, {to, Use::Write, false}});
   };
 
-  auto routine = std::make_unique<ConvolutionRoutine>("oneDNN " + describe_node(builder), convolution, sums);
+  const bool halves = spec.window.fits_bfloat16;
+  const auto images = [&](size_t operand) { return halves ? narrowed(builder, operand) : builder.input(operand); };
+  auto routine = std::make_unique<ConvolutionRoutine>(
+      strformat("oneDNN {}{}", describe_node(builder), halves ? " in bfloat16" : ""), convolution, sums);
   if (sums) {
     builder.call(std::move(routine), spec.images, spec.cost(),
-                 {{builder.input(0)}, {builder.input(1)}, {blocked, Use::Accumulate, false}});
+                 {{images(0)}, {images(1)}, {blocked, Use::Accumulate, false}});
     reorder(blocked, builder.output(0));
   } else {
     reorder(builder.input(1), blocked);
     builder.call(std::move(routine), spec.images, spec.cost(),
-                 {{builder.input(0)}, {blocked, Use::Read, false}, {builder.output(0), Use::Write}});
+                 {{images(0)}, {blocked, Use::Read, false}, {builder.output(0), Use::Write}});
   }
 }
 
@@ -97,8 +112,13 @@ bool claims_convolution(const ir::Graph& graph, const ir::Node& node) {
 }
 
 void lower_convolution(plan::RoutineBuilder& builder) {
-  const ConvolutionSpec spec =
+  ConvolutionSpec spec =
       spec_of(builder.node(), builder.input_spec(0).shape, builder.input_spec(1).shape, builder.output_spec(0).shape);
+  if (spec.window.fits_bfloat16 && machine().kernels.bfloat16.multiply != nullptr && spec.window.groups == 1) {
+    if (suits_direct_sum(spec)) return lower_direct_sum(builder, spec);
+    if (find_convolution(spec) != nullptr) return lower_to_onednn(builder, spec);
+  }
+  spec.window.fits_bfloat16 = false;
   if (suits_winograd(spec)) {
     lower_winograd(builder, spec);
   } else if (suits_direct_sum(spec)) {

@@ -16,6 +16,8 @@ struct ConvolutionSpec {
 
   /// Of the direct sum, in cycles.
   double cost() const;
+  /// The size of an axis that both operands have and the result lacks.
+  int64_t& summed_axis() { return op == ir::Op::Conv ? channels : op == ir::Op::ConvInputGrad ? filters : images; }
 };
 
 inline bool fills_vectors(int64_t floats) { return floats * 4 % machine().vector_bytes == 0; }

@@ -1,82 +1,17 @@
 // Convolutions as products that read their windows in place, through tables of offsets, from one image at a time.
 
 #include <cornu/backends/cpu/routines/convolution.h>
+#include <cornu/backends/cpu/routines/padded_image.h>
 #include <cornu/backends/cpu/routines/routines.h>
+#include <cornu/core/format.h>
 
 #include <algorithm>
-#include <cstring>
-#include <numeric>
 
 namespace cornu::cpu {
 namespace {
 
 using ir::Op;
 using plan::Use;
-
-/// `count` numbers from `first`, `step` apart.
-Ints progression(int64_t count, int64_t step, int64_t first = 0) {
-  Ints numbers(count);
-  for (int64_t i = 0; i < count; ++i) numbers[i] = first + (i * step);
-  return numbers;
-}
-
-/// Each of `outer` plus each of `inner`, in row-major order.
-Ints all_sums(const Ints& outer, const Ints& inner) {
-  Ints sums;
-  sums.reserve(outer.size() * inner.size());
-  for (const int64_t a : outer) {
-    for (const int64_t b : inner) sums.push_back(a + b);
-  }
-  return sums;
-}
-
-/// The offsets of a grid with `counts` points, `steps` apart, on the first `axes` axes of an array.
-Ints grid_offsets(size_t axes, const Ints& counts, const Ints& steps, const Ints& strides) {
-  Ints offsets{0};
-  for (size_t axis = 0; axis < axes; ++axis) {
-    offsets = all_sums(offsets, progression(counts[axis], steps[axis] * strides[axis]));
-  }
-  return offsets;
-}
-
-Ints pixel_strides(Ints sizes, int64_t channels) {
-  sizes.push_back(channels);
-  return dense_strides(sizes);
-}
-
-/// An image with zeros around it.
-class PaddedImage {
- public:
-  PaddedImage(const Ints& sizes, int64_t channels, const Ints& low, const Ints& high)
-      : size_(Shape(sizes).numel() * channels), line_(sizes.back() * channels) {
-    Ints padded = sizes;
-    for (size_t axis = 0; axis < sizes.size(); ++axis) padded[axis] += low[axis] + high[axis];
-    padded_size_ = Shape(padded).numel() * channels;
-    strides_ = pixel_strides(padded, channels);
-    const int64_t start = std::inner_product(low.begin(), low.end(), strides_.begin(), int64_t{0});
-    lines_ = all_sums({start}, grid_offsets(sizes.size() - 1, sizes, Ints(sizes.size(), 1), strides_));
-  }
-
-  const Ints& strides() const { return strides_; }
-  size_t scratch_bytes() const { return padded_size_ == size_ ? 0 : padded_size_ * sizeof(float); }
-
-  /// Image number `index`. The scratch memory keeps its zeros from image 0 on.
-  const float* get(const float* images, int64_t index, std::byte* scratch) const {
-    const float* from = images + (index * size_);
-    if (padded_size_ == size_) return from;
-    if (index == 0) std::memset(scratch, 0, scratch_bytes());
-    auto* padded = reinterpret_cast<float*>(scratch);
-    for (size_t i = 0; i < lines_.size(); ++i) std::copy_n(from + (i * line_), line_, padded + lines_[i]);
-    return padded;
-  }
-
- private:
-  int64_t size_;
-  int64_t line_;
-  int64_t padded_size_ = 0;
-  Ints strides_;
-  Ints lines_;
-};
 
 /// The tables of one product.
 struct Sweep {
@@ -157,12 +92,21 @@ std::vector<Sweep> input_sweeps(const ConvolutionSpec& spec, const Ints& strides
   return sweeps;
 }
 
+/// The convolution in words, if its operands go in pairs along an axis that it sums over.
+ConvolutionSpec in_words(ConvolutionSpec spec) {
+  if (spec.window.fits_bfloat16) spec.summed_axis() /= 2;
+  return spec;
+}
+
 class DirectSum final : public Routine {
  public:
+  /// The spec is in words, as is everything below.
   DirectSum(const plan::RoutineBuilder& builder, const ConvolutionSpec& spec)
-      : description_("direct " + describe_node(builder)),
+      : description_(strformat("direct {}{}", describe_node(builder), spec.window.fits_bfloat16 ? " in bfloat16" : "")),
         op_(spec.op),
+        kernels_(spec.window.fits_bfloat16 ? machine().kernels.bfloat16 : machine().kernels.float32),
         source_(source_of(spec)),
+        gradient_(gradient_of(spec)),
         columns_(op_ == Op::ConvInputGrad ? spec.channels : spec.filters),
         image_size_(Shape(op_ == Op::ConvInputGrad ? spec.window.input : spec.window.output()).numel() * columns_),
         sweeps_(op_ == Op::ConvInputGrad
@@ -175,16 +119,17 @@ class DirectSum final : public Routine {
   plan::Region pack_kernel(plan::RoutineBuilder& builder, const ConvolutionSpec& spec) const {
     Ints taps;
     for (const Sweep& sweep : sweeps_) taps.insert(taps.end(), sweep.taps.begin(), sweep.taps.end());
-    const auto run = [spec, taps, panel = panel_, size = panel_size_, columns = columns_](const Tile& tile) {
-      const auto pack = machine().kernels.float32.pack;
+    const auto run = [spec, taps, pack = kernels_.pack, terms = kernels_.terms, panel = panel_, size = panel_size_,
+                      columns = columns_](const Tile& tile) {
       for (int64_t row = 0; row < tile.rows; ++row) {
         const int64_t column = (tile.first_row + row) * panel;
         const int64_t width = std::min(panel, columns - column);
         float* const to = tile.operand<float>(1) + (row * size);
-        if (spec.op == Op::Conv) pack({tile.operand<float>(0) + column, columns, 1}, size / panel, width, to);
+        if (spec.op == Op::Conv) pack({tile.operand<float>(0) + column, columns, 1}, size / panel * terms, width, to);
         for (int64_t i = 0; spec.op == Op::ConvInputGrad && i < std::ssize(taps); ++i) {
-          const float* from = tile.operand<float>(0) + (((taps[i] * columns) + column) * spec.filters);
-          pack({from, 1, spec.filters}, spec.filters, width, to + (i * spec.filters * panel));
+          const int64_t filters = spec.filters * terms;
+          const float* from = tile.operand<float>(0) + (((taps[i] * columns) + column) * filters);
+          pack({from, 1, filters}, filters, width, to + (i * spec.filters * panel));
         }
       }
     };
@@ -196,30 +141,42 @@ class DirectSum final : public Routine {
   }
 
   std::string describe() const override { return description_; }
-  size_t prepare(int64_t /*rows*/) override { return source_.scratch_bytes(); }
+  size_t prepare(int64_t /*rows*/) override {
+    return source_.scratch_bytes() + (op_ == Op::ConvKernelGrad ? gradient_.scratch_bytes() : 0);
+  }
 
   void run(const Tile& tile) const override {
     for (int64_t image = 0; image < tile.rows; ++image) {
       const float* a = source_.get(tile.operand<float>(0), image, tile.scratch);
       if (op_ == Op::ConvKernelGrad) {
-        add_to_kernel(a, tile.operand<float>(1) + (image * image_size_), tile.operand<float>(2),
-                      tile.first && image == 0);
+        add_to_kernel(a, gradient_.get(tile.operand<float>(1), image, tile.scratch + source_.scratch_bytes()),
+                      tile.operand<float>(2), tile.first && image == 0);
         continue;
       }
       const float* b = tile.operand<float>(1);
       for (const Sweep& sweep : sweeps_) {
-        machine().kernels.multiply_scattered(product(sweep, a, b, tile.operand<float>(2) + (image * image_size_)));
+        kernels_.multiply_scattered(product(sweep, a, b, tile.operand<float>(2) + (image * image_size_)));
         b += std::ssize(sweep.a_runs) * sweep.run_length * panel_;
       }
     }
   }
 
  private:
+  static Pairing pairing_of(const ConvolutionSpec& spec) {
+    if (!spec.window.fits_bfloat16) return Pairing::None;
+    return spec.op == Op::ConvKernelGrad ? Pairing::Images : Pairing::Channels;
+  }
+
+  static PaddedImage gradient_of(const ConvolutionSpec& spec) {
+    const Ints none(spec.window.size.size());
+    return {spec.window.output(), spec.filters, none, none, pairing_of(spec)};
+  }
+
   static PaddedImage source_of(const ConvolutionSpec& spec) {
     const ir::attr::Window& w = spec.window;
-    if (spec.op != Op::ConvInputGrad) return {w.input, spec.channels, w.pad_low, w.pad_high};
+    if (spec.op != Op::ConvInputGrad) return {w.input, spec.channels, w.pad_low, w.pad_high, pairing_of(spec)};
     const Margins margins(w);
-    return {w.output(), spec.filters, margins.low, margins.high};
+    return {w.output(), spec.filters, margins.low, margins.high, pairing_of(spec)};
   }
 
   ScatteredProduct product(const Sweep& sweep, const float* a, const float* b, float* c) const {
@@ -253,18 +210,21 @@ class DirectSum final : public Routine {
       p.a_runs = sweep.a_runs.data() + run;
       p.b = gradient + (run * sweep.run_length * columns_);
       p.accumulate = !overwrites || run > 0;
-      machine().kernels.multiply_scattered(p);
+      kernels_.multiply_scattered(p);
     }
   }
 
   std::string description_;
   Op op_;
+  const ProductKernels& kernels_;
   PaddedImage source_;
+  /// The second operand of a kernel's gradient.
+  PaddedImage gradient_;
   int64_t columns_;
-  /// Of the images that are not the source.
+  /// Of the result's images.
   int64_t image_size_;
   std::vector<Sweep> sweeps_;
-  int64_t panel_ = machine().kernels.float32.panel;
+  int64_t panel_ = kernels_.panel;
   int64_t panel_size_ = 0;
 };
 
@@ -274,8 +234,9 @@ bool suits_direct_sum(const ConvolutionSpec& spec) {
   const ir::attr::Window& w = spec.window;
   const bool back = spec.op == Op::ConvInputGrad;
   if (w.groups != 1 || !fills_vectors(back ? spec.channels : spec.filters)) return false;
-  // With AVX-512, oneDNN is the better choice wherever the channels fill half a vector.
-  if (machine().vector_bytes == 64 && spec.channels >= 8) return false;
+  if (w.fits_bfloat16 && ConvolutionSpec(spec).summed_axis() % 2 != 0) return false;
+  // With AVX-512, oneDNN is the better choice in float32 once the channels are more than a panel.
+  if (machine().vector_bytes == 64 && spec.channels > 64 && !w.fits_bfloat16) return false;
   // The whole kernel is walked for every few pixels; and each thread copies a padded image, mostly of real pixels.
   const auto kernel_bytes = static_cast<size_t>(w.taps() * spec.channels * spec.filters) * sizeof(float);
   for (size_t axis = 0; axis < w.size.size(); ++axis) {
@@ -286,11 +247,12 @@ bool suits_direct_sum(const ConvolutionSpec& spec) {
 }
 
 void lower_direct_sum(plan::RoutineBuilder& builder, const ConvolutionSpec& spec) {
-  auto routine = std::make_unique<DirectSum>(builder, spec);
+  const ConvolutionSpec words = in_words(spec);
+  auto routine = std::make_unique<DirectSum>(builder, words);
   const bool sums = spec.op == Op::ConvKernelGrad;
-  const plan::Region second = sums ? builder.input(1) : routine->pack_kernel(builder, spec);
+  const plan::Region second = sums ? builder.input(1) : routine->pack_kernel(builder, words);
   builder.call(
-      std::move(routine), spec.images, spec.cost() + (static_cast<double>(builder.output_spec(0).shape.numel()) / 4),
+      std::move(routine), words.images, words.cost() + (static_cast<double>(builder.output_spec(0).shape.numel()) / 4),
       {{builder.input(0)}, {second, Use::Read, sums}, {builder.output(0), sums ? Use::Accumulate : Use::Write, !sums}});
 }
 

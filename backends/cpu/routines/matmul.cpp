@@ -13,6 +13,8 @@ using plan::Use;
 
 /// Up to here, a product spends about as long reading B as multiplying by it.
 constexpr int64_t kFewRows = 64;
+/// With a shorter side, putting bfloat16 numbers in pairs takes as long as it saves.
+constexpr int64_t kLeastToPair = 16;
 
 /// What the call's rows are.
 enum class Cut : uint8_t {
@@ -28,11 +30,11 @@ class MatMul final : public Routine {
       : flags_(builder.node().get<ir::attr::MatMul>()),
         dtype_(builder.output_spec(0).dtype),
         element_(static_cast<int64_t>(size_of(dtype_))),
-        kernels_(dtype_ == DType::Float32 ? machine().kernels.float32 : machine().kernels.float64),
         m_(builder.output_spec(0).shape[-2]),
         n_(builder.output_spec(0).shape[-1]),
         k_(builder.input_spec(0).shape[flags_.transpose_a ? -2 : -1]),
         batch_(builder.output_spec(0).shape.numel() / (m_ * n_)),
+        kernels_(choose_kernels()),
         cut_(choose_cut()),
         packed_(packs_once(builder)) {}
 
@@ -51,8 +53,9 @@ class MatMul final : public Routine {
   }
 
   std::string describe() const override {
-    return strformat("matmul {}{}x{}{} by {}x{}{}", batch_ > 1 ? strformat("{} of ", batch_) : "", m_, k_,
-                     flags_.transpose_a ? " (transposed)" : "", k_, n_, flags_.transpose_b ? " (transposed)" : "");
+    return strformat("matmul {}{}x{}{} by {}x{}{}{}", batch_ > 1 ? strformat("{} of ", batch_) : "", m_, k_,
+                     flags_.transpose_a ? " (transposed)" : "", k_, n_, flags_.transpose_b ? " (transposed)" : "",
+                     kernels_.terms > 1 ? " in bfloat16" : "");
   }
 
   size_t prepare(int64_t /*rows*/) override { return kernels_.scratch_bytes; }
@@ -89,6 +92,14 @@ class MatMul final : public Routine {
   Matrix right(const void* b) const { return flags_.transpose_b ? Matrix{b, 1, k_} : Matrix{b, n_, 1}; }
   int64_t panels() const { return (n_ + kernels_.panel - 1) / kernels_.panel; }
 
+  const ProductKernels& choose_kernels() const {
+    const VectorKernels& all = machine().kernels;
+    if (dtype_ == DType::Float64) return all.float64;
+    const bool pairs =
+        flags_.fits_bfloat16 && all.bfloat16.multiply != nullptr && std::min({m_, n_, k_}) >= kLeastToPair;
+    return pairs ? all.bfloat16 : all.float32;
+  }
+
   Cut choose_cut() const {
     if (batch_ > 1) return Cut::Batch;
     // Each thread then needs a copy of the result, which pays only if that is small beside the operands.
@@ -109,7 +120,7 @@ class MatMul final : public Routine {
 
   /// oneDNN is at its best on large products, most of all with AVX-512, unless the left operand is transposed.
   bool suits_onednn(int64_t m, int64_t n, int64_t k) const {
-    return dtype_ == DType::Float32 && !flags_.transpose_a &&
+    return &kernels_ == &machine().kernels.float32 && !flags_.transpose_a &&
            std::min({m, n, k}) >= (machine().vector_bytes == 64 ? 128 : 512);
   }
 
@@ -129,7 +140,8 @@ class MatMul final : public Routine {
   }
 
   plan::Region pack(plan::RoutineBuilder& builder) const {
-    const plan::Region packed = builder.temporary(dtype_, panels() * kernels_.panel * k_);
+    const plan::Region packed =
+        builder.temporary(dtype_, panels() * kernels_.panel * ((k_ + kernels_.terms - 1) / kernels_.terms));
     const auto run = [&kernels = kernels_, b = right(nullptr), k = k_, n = n_, element = element_](const Tile& tile) {
       const int64_t first = tile.first_row * kernels.panel;
       kernels.pack({tile.operands[0] + (first * b.column_stride * element), b.row_stride, b.column_stride}, k,
@@ -147,11 +159,11 @@ class MatMul final : public Routine {
   ir::attr::MatMul flags_;
   DType dtype_;
   int64_t element_;
-  const ProductKernels& kernels_;
   int64_t m_;
   int64_t n_;
   int64_t k_;
   int64_t batch_;
+  const ProductKernels& kernels_;
   Cut cut_;
   bool packed_;
 };

@@ -122,7 +122,11 @@ ir::attr::Window with_two_axes(ir::attr::Window window) {
 class DnnlConvolution final : public Convolution {
  public:
   DnnlConvolution(ir::Op op, ir::attr::Window window, int64_t channels, int64_t filters)
-      : op_(op), window_(std::move(window)), channels_(channels), filters_(filters) {
+      : op_(op),
+        window_(std::move(window)),
+        channels_(channels),
+        filters_(filters),
+        operand_type_(window_.fits_bfloat16 ? dnnl::memory::data_type::bf16 : kFloat) {
     // Keras's [size..., channels / groups, filters], as strides over oneDNN's [groups, out, in, size...].
     const int64_t groups = window_.groups;
     dnnl::memory::dims dims{groups, filters / groups, channels / groups};
@@ -134,7 +138,8 @@ class DnnlConvolution final : public Convolution {
       strides.erase(strides.begin());
     }
     keras_kernel_ = Desc(dims, kFloat, strides);
-    kernel_ = Desc(dims, kFloat, Tag::any);
+    kernel_ = Desc(dims, type_for(ir::Op::ConvKernelGrad), Tag::any);
+    any_kernel_ = Desc(dims, operand_type_, Tag::any);
   }
 
   /// Settles the kernel's layout, which all batch sizes then share.
@@ -148,7 +153,9 @@ class DnnlConvolution final : public Convolution {
     return true;
   }
 
-  int64_t kernel_size() const override { return static_cast<int64_t>(kernel_.get_size() / sizeof(float)); }
+  int64_t kernel_size() const override {
+    return static_cast<int64_t>((kernel_.get_size() + sizeof(float) - 1) / sizeof(float));
+  }
 
   void reorder(const void* from, void* to) const override {
     const bool back = op_ == ir::Op::ConvKernelGrad;
@@ -199,34 +206,44 @@ class DnnlConvolution final : public Convolution {
     Desc scratch;
   };
 
-  static Desc images_of(int64_t images, int64_t channels, const Ints& sizes) {
+  /// Of the array that is the result of that primitive.
+  dnnl::memory::data_type type_for(ir::Op op) const { return op == op_ ? kFloat : operand_type_; }
+
+  static Desc images_of(int64_t images, int64_t channels, const Ints& sizes, dnnl::memory::data_type type) {
     dnnl::memory::dims dims{images, channels};
     dims.insert(dims.end(), sizes.begin(), sizes.end());
-    return {dims, kFloat, sizes.size() == 2 ? Tag::nhwc : Tag::ndhwc};
+    return {dims, type, sizes.size() == 2 ? Tag::nhwc : Tag::ndhwc};
   }
-  Desc input(int64_t images) const { return images_of(images, channels_, window_.input); }
-  Desc output(int64_t images) const { return images_of(images, filters_, window_.output()); }
+  Desc input(int64_t images) const {
+    return images_of(images, channels_, window_.input, type_for(ir::Op::ConvInputGrad));
+  }
+  Desc output(int64_t images) const { return images_of(images, filters_, window_.output(), type_for(ir::Op::Conv)); }
 
   dnnl::primitive_desc describe_for(int64_t images) const {
     Ints gaps = window_.dilation;
     for (int64_t& gap : gaps) --gap;
-    const auto make = [&]<class Kind>(const dnnl::convolution_forward::primitive_desc* hint, const Desc& kernel,
-                                      auto... lead) {
-      return describe<Kind>(hint, lead..., dnnl::algorithm::convolution_direct, input(images), kernel, output(images),
+    const auto make = [&]<class Kind>(const dnnl::convolution_forward::primitive_desc* hint, const Desc& source,
+                                      const Desc& kernel, auto... lead) {
+      return describe<Kind>(hint, lead..., dnnl::algorithm::convolution_direct, source, kernel, output(images),
                             window_.stride, gaps, window_.pad_low, window_.pad_high);
     };
-    auto forward = make.operator()<dnnl::convolution_forward>(nullptr, op_ == ir::Op::Conv ? kernel_ : keras_kernel_,
-                                                              dnnl::prop_kind::forward_training);
+    auto forward = make.operator()<dnnl::convolution_forward>(
+        nullptr, images_of(images, channels_, window_.input, operand_type_),
+        op_ == ir::Op::Conv ? kernel_ : any_kernel_, dnnl::prop_kind::forward_training);
     if (op_ == ir::Op::Conv || !forward) return forward;
-    if (op_ == ir::Op::ConvInputGrad) return make.operator()<dnnl::convolution_backward_data>(&forward, kernel_);
-    return make.operator()<dnnl::convolution_backward_weights>(&forward, kernel_);
+    if (op_ == ir::Op::ConvInputGrad)
+      return make.operator()<dnnl::convolution_backward_data>(&forward, input(images), kernel_);
+    return make.operator()<dnnl::convolution_backward_weights>(&forward, input(images), kernel_);
   }
 
   ir::Op op_;
   ir::attr::Window window_;
   int64_t channels_;
   int64_t filters_;
+  dnnl::memory::data_type operand_type_;
   Desc keras_kernel_;
+  /// For the forward pass that a gradient's primitive is told of.
+  Desc any_kernel_;
   Desc kernel_;
   dnnl::reorder reorder_;
   std::vector<Prepared> prepared_;

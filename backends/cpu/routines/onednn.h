@@ -13,7 +13,8 @@ std::string version();
 /// A float32 product whose A is row-major.
 void multiply(const Product& product);
 
-/// One of the three float32 convolution primitives on channels-last images. oneDNN picks the kernel's layout.
+/// One of the three convolution primitives on channels-last images. oneDNN picks the kernel's layout. The result is
+/// float32. So are the operands, unless the window `fits_bfloat16`: then they are of that type.
 class Convolution {
  public:
   /// Null if oneDNN has no optimised code for it, or the program is exiting.
@@ -21,7 +22,7 @@ class Convolution {
                                            int64_t filters);
   virtual ~Convolution() = default;
 
-  /// The number of floats in a kernel of oneDNN's layout.
+  /// The number of floats that hold a kernel of oneDNN's layout.
   virtual int64_t kernel_size() const = 0;
   /// Copies a kernel from Keras's layout to oneDNN's, or for ConvKernelGrad the other way.
   virtual void reorder(const void* from, void* to) const = 0;

@@ -33,14 +33,6 @@ struct Product {
   void* scratch;
 };
 
-struct ProductKernels {
-  /// B is packed in panels of this many columns, and the last is padded.
-  int64_t panel;
-  size_t scratch_bytes;
-  void (*multiply)(const Product& product);
-  void (*pack)(const Matrix& b, int64_t k, int64_t n, void* packed);
-};
-
 /// A float32 product whose A is scattered over an image. Its inner axis is cut into runs, and element j of run r in row
 /// i is `a[a_rows[i] + a_runs[r] + j * a_step]`. Row i of C starts at `c + c_rows[i]`.
 struct ScatteredProduct {
@@ -60,6 +52,18 @@ struct ScatteredProduct {
   float* c;
   const int64_t* c_rows;
   bool accumulate;
+};
+
+struct ProductKernels {
+  /// B is packed in panels of this many columns, and the last is padded.
+  int64_t panel;
+  /// This many steps of the inner axis share a packed element.
+  int64_t terms;
+  size_t scratch_bytes;
+  void (*multiply)(const Product& product);
+  void (*pack)(const Matrix& b, int64_t k, int64_t n, void* packed);
+  /// Null for float64. Its operands are words like those that `pack` writes.
+  void (*multiply_scattered)(const ScatteredProduct& product) = nullptr;
 };
 
 /// A window over channels-last images, always with three spatial axes.
@@ -124,7 +128,11 @@ struct VectorKernels {
   ReduceFunction (*reduce)(ir::Op op, DType dtype);
   ProductKernels float32;
   ProductKernels float64;
-  void (*multiply_scattered)(const ScatteredProduct& product);
+  /// For float32 operands that bfloat16 holds exactly. These three are null unless the processor is faster at those.
+  ProductKernels bfloat16;
+  void (*narrow_to_bfloat16)(void* to, const void* from, int64_t count);
+  /// Each word gets an element of `first` and one of `second`.
+  void (*join_as_bfloat16)(void* to, const void* first, const void* second, int64_t count);
   WindowFunction (*window)(ir::Op op, DType dtype);
   WinogradKernels tiles_of_two;
   WinogradKernels tiles_of_four;
@@ -139,7 +147,9 @@ using Wrapping = std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>
   namespace set {                                    \
   void add_elementwise(VectorKernels& table);        \
   void add_products(VectorKernels& table);           \
+  void add_bfloat16_products(VectorKernels& table);  \
   void add_scattered_products(VectorKernels& table); \
+  void add_scattered_pairs(VectorKernels& table);    \
   void add_windows(VectorKernels& table);            \
   void add_winograd(VectorKernels& table);           \
   }

@@ -1,7 +1,9 @@
 #pragma once
 // Vectors as wide as the instruction set that this source is being compiled for.
 
+#include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace cornu::cpu::CORNU_INSTRUCTION_SET {
 
@@ -33,6 +35,12 @@ struct Vector {
     __builtin_memcpy(&value, from, sizeof(value));
     return value;
   }
+  /// No arithmetic touches it, so the bits are kept whatever they are.
+  template <size_t... Lane>
+  static Type repeated(T value, std::index_sequence<Lane...> /*lanes*/) {
+    return Type{(static_cast<void>(Lane), value)...};
+  }
+  static Type repeated(T value) { return repeated(value, std::make_index_sequence<Lanes>()); }
   static void store(T* to, Type value) { __builtin_memcpy(to, &value, sizeof(value)); }
 };
 

@@ -2,6 +2,7 @@
 // A at a time pass over them, with that piece of C held in registers.
 
 #include <cornu/backends/cpu/vector/kernels.h>
+#include <cornu/backends/cpu/vector/paired_product.h>
 #include <cornu/backends/cpu/vector/product_piece.h>
 #include <cornu/backends/cpu/vector/small_product.h>
 #include <cornu/backends/cpu/vector/streamed_product.h>
@@ -40,9 +41,9 @@ struct Piece {
   int64_t b_panel = 0;
 };
 
-template <class T, Steps How, int Rows, int Vectors>
+template <class T, Terms Kind, Steps How, int Rows, int Vectors>
 [[gnu::always_inline]] inline void multiply_piece(const Piece<T>& piece, const T* a, const T* b, T* c) {
-  Sums<T, Rows, Vectors> sums;
+  Sums<T, Kind, Rows, Vectors> sums;
   if (piece.k >= kLeastDepthToFetch) sums.fetch(c, piece.c_row);
   const T* rows[Rows];
 #pragma GCC unroll 8
@@ -69,33 +70,33 @@ template <class T, Steps How, int Rows, int Vectors>
   sums.write(c, piece.c_row, piece.accumulate);
 }
 
-template <class T, Steps How, int Rows, int Vectors>
+template <class T, Terms Kind, Steps How, int Rows, int Vectors>
 [[gnu::noinline]] void multiply_pieces(const Piece<T>& piece) {
   for (int64_t i = 0; i < piece.down; ++i) {
     for (int64_t j = 0; j < piece.across; ++j) {
-      multiply_piece<T, How, Rows, Vectors>(piece, piece.a + (i * piece.a_piece), piece.b + (j * piece.b_panel),
-                                            piece.c + (i * Rows * piece.c_row) + (j * Vectors * kLanes<T>));
+      multiply_piece<T, Kind, How, Rows, Vectors>(piece, piece.a + (i * piece.a_piece), piece.b + (j * piece.b_panel),
+                                                  piece.c + (i * Rows * piece.c_row) + (j * Vectors * kLanes<T>));
     }
   }
 }
 
-template <class T, int Rows = kRows, int Vectors = kVectors>
+template <class T, Terms Kind, int Rows = kRows, int Vectors = kVectors>
 void multiply_sized(int64_t rows, int64_t vectors, const Piece<T>& piece) {
   if constexpr (Rows > 1) {
-    if (rows < Rows) return multiply_sized<T, Rows - 1, Vectors>(rows, vectors, piece);
+    if (rows < Rows) return multiply_sized<T, Kind, Rows - 1, Vectors>(rows, vectors, piece);
   }
   if constexpr (Vectors > 1) {
-    if (vectors < Vectors) return multiply_sized<T, Rows, Vectors - 1>(rows, vectors, piece);
+    if (vectors < Vectors) return multiply_sized<T, Kind, Rows, Vectors - 1>(rows, vectors, piece);
   }
   if constexpr (Vectors == kVectors) {
-    if (piece.fetches) return multiply_pieces<T, Steps::Fetching, Rows, Vectors>(piece);
+    if (piece.fetches) return multiply_pieces<T, Kind, Steps::Fetching, Rows, Vectors>(piece);
     if (piece.a_column == 1 && piece.b_row == kPanelOf<T>)
-      return multiply_pieces<T, Steps::Compact, Rows, Vectors>(piece);
+      return multiply_pieces<T, Kind, Steps::Compact, Rows, Vectors>(piece);
   }
-  multiply_pieces<T, Steps::Any, Rows, Vectors>(piece);
+  multiply_pieces<T, Kind, Steps::Any, Rows, Vectors>(piece);
 }
 
-template <class T>
+template <class T, Terms Kind = Terms::Single>
 class Multiplier {
  public:
   static constexpr int64_t kPanel = kPanelOf<T>;
@@ -106,8 +107,8 @@ class Multiplier {
   }
 
   static void multiply(const Product& p) {
-    if (SmallProduct<T>::suits(p)) return SmallProduct<T>::multiply(p);
-    if (StreamedProduct<T>::suits(p)) return StreamedProduct<T>::multiply(p);
+    if (Kind == Terms::Single && SmallProduct<T>::suits(p)) return SmallProduct<T>::multiply(p);
+    if (StreamedProduct<T, Kind>::suits(p)) return StreamedProduct<T, Kind>::multiply(p);
     is_better_swapped(p) ? multiply_swapped(p) : multiply_in_blocks(p);
   }
 
@@ -272,13 +273,14 @@ class Multiplier {
     piece.across = far_rows ? 1 : panels;
     for (int64_t panel = 0; panel < panels; panel += piece.across) {
       start_at(panel);
-      multiply_sized(rows, kVectors, piece);
+      multiply_sized<T, Kind>(rows, kVectors, piece);
     }
     const int64_t width = block.columns % kPanel;
     if (width == 0) return;
     start_at(panels);
     piece.across = 1;
-    width % kLanes<T> == 0 ? multiply_sized(rows, width / kLanes<T>, piece) : multiply_edge(piece, rows, width);
+    width % kLanes<T> == 0 ? multiply_sized<T, Kind>(rows, width / kLanes<T>, piece)
+                           : multiply_edge(piece, rows, width);
   }
 
   /// For columns that end inside a vector.
@@ -288,23 +290,35 @@ class Multiplier {
     aside.c = edge;
     aside.c_row = kPanel;
     aside.accumulate = false;
-    multiply_sized(rows, (width + kLanes<T> - 1) / kLanes<T>, aside);
+    multiply_sized<T, Kind>(rows, (width + kLanes<T> - 1) / kLanes<T>, aside);
     for (int64_t i = 0; i < piece.down * rows; ++i) {
       move_row(piece.c + (i * piece.c_row), edge + (i * kPanel), width, piece.accumulate);
     }
   }
 };
 
-template <class T>
-constexpr ProductKernels kProductKernels = {Multiplier<T>::kPanel, Multiplier<T>::kScratchBytes,
-                                            Multiplier<T>::multiply, Multiplier<T>::pack};
+template <class M, int64_t Count = 1>
+constexpr ProductKernels kProductKernels = {M::kPanel, Count, M::kScratchBytes, M::multiply, M::pack};
 
 }  // namespace
 
 void add_products(VectorKernels& table) {
-  table.float32 = kProductKernels<float>;
-  table.float64 = kProductKernels<double>;
+  table.float32 = kProductKernels<Multiplier<float>>;
+  table.float64 = kProductKernels<Multiplier<double>>;
 }
+
+#ifdef __AVX512F__
+void add_bfloat16_products(VectorKernels& table) {
+  table.bfloat16 = kProductKernels<PairedProduct<Multiplier<float, Terms::Paired>>, 2>;
+  table.narrow_to_bfloat16 = [](void* to, const void* from, int64_t count) {
+    keep_upper_halves(static_cast<uint16_t*>(to), static_cast<const uint32_t*>(from), count);
+  };
+  table.join_as_bfloat16 = [](void* to, const void* first, const void* second, int64_t count) {
+    join_rows(static_cast<uint32_t*>(to), static_cast<const uint32_t*>(first), static_cast<const uint32_t*>(second),
+              count);
+  };
+}
+#endif
 
 }  // namespace cornu::cpu::CORNU_INSTRUCTION_SET
 // NOLINTEND(modernize-avoid-c-arrays)

@@ -48,11 +48,11 @@ template <int Count, class Step>
 /// Some rows as pieces of two neighbouring sizes, since a thin piece would be slow. The larger come first.
 struct Pieces {
   int64_t count;
-  int64_t rows = kRows;
+  int64_t rows;
   int64_t larger = 0;
 
-  explicit Pieces(int64_t total) : count((total + kRows - 1) / kRows) {
-    if (count * kRows == total) return;
+  explicit Pieces(int64_t total, int64_t most = kRows) : count((total + most - 1) / most), rows(most) {
+    if (count * most == total) return;
     rows = total / count;
     larger = total % count;
   }
@@ -60,7 +60,13 @@ struct Pieces {
   int64_t rows_of(int64_t piece) const { return rows + (piece < larger ? 1 : 0); }
 };
 
-template <class T, int Rows, int Vectors>
+/// What an element of A or B is.
+enum class Terms : uint8_t {
+  Single,
+  Paired,  ///< A float's bits hold two bfloat16 numbers, of neighbouring steps. It takes AVX512_BF16.
+};
+
+template <class T, Terms Kind, int Rows, int Vectors>
 struct Sums {
   using V = Vector<T>;
   typename V::Type values[Rows][Vectors] = {};
@@ -68,7 +74,9 @@ struct Sums {
   /// Left to choose the instruction's form in unrolled code, GCC passes the sums from register to register and spills.
   [[gnu::always_inline]] static void multiply_add(typename V::Type& sum, typename V::Type a, typename V::Type b) {
 #ifdef __FMA__
-    if constexpr (sizeof(T) == 4) {
+    if constexpr (Kind == Terms::Paired) {
+      asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    } else if constexpr (sizeof(T) == 4) {
       asm("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     } else {
       asm("vfmadd231pd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
@@ -84,9 +92,9 @@ struct Sums {
     typename V::Type right[Vectors];
 #pragma GCC unroll 8
     for (int j = 0; j < Vectors; ++j) right[j] = V::load(b + (j * kLanes<T>));
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (int i = 0; i < Rows; ++i) {
-      const typename V::Type in_every_lane = left(i) - typename V::Type{};
+      const typename V::Type in_every_lane = V::repeated(left(i));
 #pragma GCC unroll 8
       for (int j = 0; j < Vectors; ++j) multiply_add(values[i][j], in_every_lane, right[j]);
     }

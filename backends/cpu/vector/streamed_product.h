@@ -8,7 +8,7 @@
 
 namespace cornu::cpu::CORNU_INSTRUCTION_SET {
 
-template <class T>
+template <class T, Terms Kind>
 class StreamedProduct {
  public:
   static bool suits(const Product& p) {
@@ -130,7 +130,7 @@ class StreamedProduct {
     }
     const T* a = packed() + (piece * packed_piece_size(depth_));
     T* c = target.data + (pieces_.first_row(piece) * target.stride);
-    Sums<T, Rows, kVectors> sums;
+    Sums<T, Kind, Rows, kVectors> sums;
     sums.fetch(c, target.stride);
     const auto step = [&]() __attribute__((always_inline)) {
       sums.add([a](int i) { return a[i]; }, b);

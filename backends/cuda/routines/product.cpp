@@ -58,8 +58,9 @@ bool add_library_product(Site& site, const ProductShape& shape, bool with_bias) 
 }  // namespace
 
 void lower_product(plan::RoutineBuilder& builder) {
-  const auto [transpose_a, transpose_b] = builder.node().get<ir::attr::MatMul>();
+  const auto [transpose_a, transpose_b, fits_bfloat16] = builder.node().get<ir::attr::MatMul>();
   const auto& [result, dtype] = builder.output_spec(0);
+  // TF32 has every bit of a bfloat16, so tensor cores round nothing of such operands.
   const ProductShape shape{dtype,
                            result.rank() == 3 ? result[0] : 1,
                            result[-2],
@@ -67,7 +68,7 @@ void lower_product(plan::RoutineBuilder& builder) {
                            builder.input_spec(0).shape[transpose_a ? -2 : -1],
                            transpose_a,
                            transpose_b,
-                           tf32_allowed() && dtype == DType::Float32};
+                           (tf32_allowed() || fits_bfloat16) && dtype == DType::Float32};
   const Contraction product = contraction_of(shape);
   if (!suits_library(shape)) {
     lower_own_product(builder, product);
