@@ -55,6 +55,22 @@ void move_patch(Patch patch, DType dtype, std::byte* to, Steps to_steps, const v
   is_half(dtype) ? move(uint16_t{}) : with_type(dtype, move);
 }
 
+/// Whether the instruction adds up rows of floats that were cast to float64 for that alone.
+bool adds_rows_widely(const kernel::LoopNest& nest, size_t i) {
+  const Instruction& sum = nest.body[i];
+  const size_t rank = nest.loops.size();
+  if (sum.kind != Kind::Accumulate || sum.op != ir::Op::Add || sum.dtype != DType::Float64 || rank < 2 ||
+      sum.stride(rank - 2) != 0 || sum.stride(rank - 1) != 1) {
+    return false;
+  }
+  const Instruction& cast = nest.body[sum.arguments[0]];
+  const auto uses_it = [&](const Instruction& other) {
+    return std::ranges::count(other.arguments, sum.arguments[0]) > 0;
+  };
+  return cast.kind == Kind::Compute && cast.op == ir::Op::Cast &&
+         nest.body[cast.arguments[0]].dtype == DType::Float32 && std::ranges::count_if(nest.body, uses_it) == 1;
+}
+
 class Interpreter final : public Routine {
  public:
   explicit Interpreter(const kernel::LoopNest& nest)
@@ -71,6 +87,8 @@ class Interpreter final : public Routine {
         const size_t rank = nest.loops.size();
         step.strides = {rank > 1 ? instruction.stride(rank - 2) : 0, instruction.stride(rank - 1)};
       }
+      step.streams = nest.size() >= kLeastToFetch && instruction.operand >= 0 && step.strides.column == 1 &&
+                     (nest.loops.size() == 1 || step.strides.row == nest.loops.back());
       step.is_repeated = instruction.kind == Kind::Load && !step.uniform && step.strides.row == 0 &&
                          nest.loops.size() > 1 && 2 * nest.loops.back() <= capacity_;
       if (instruction.kind == Kind::Compute || instruction.kind == Kind::Accumulate) {
@@ -79,7 +97,12 @@ class Interpreter final : public Routine {
       }
       if (instruction.kind == Kind::Accumulate)
         step.reduce = machine().kernels.reduce(instruction.op, instruction.dtype);
-      for (const int argument : instruction.arguments) {
+      step.arguments = instruction.arguments;
+      if (adds_rows_widely(nest, i) && levels[instruction.arguments[0]] >= 0) {
+        step.widens = steps_[instruction.arguments[0]].is_skipped = true;
+        step.arguments = nest.body[instruction.arguments[0]].arguments;
+      }
+      for (const int argument : step.arguments) {
         last_use[argument] = i;
         // An earlier write could change the memory that a later one is to take its value from.
         if (instruction.writes() && several_writes) steps_[argument].must_copy = true;
@@ -120,10 +143,12 @@ class Interpreter final : public Routine {
 
  private:
   static constexpr int64_t kPatchSize = 512;
+  static constexpr int64_t kLeastToFetch = 32 * kPatchSize;
 
   struct Step {
     MapFunction map = nullptr;
     ReduceFunction reduce = nullptr;
+    std::vector<int> arguments;
     Steps strides{0, 0};
     int64_t element = 0;
     size_t slot = 0;
@@ -135,6 +160,11 @@ class Interpreter final : public Routine {
     bool is_repeated = false;
     /// Whether the next instruction stores it.
     bool is_stored = false;
+    /// Whether it walks in order through more memory than the first-level cache holds.
+    bool streams = false;
+    /// A sum that widens its own terms, and the cast that it stands in for.
+    bool widens = false;
+    bool is_skipped = false;
   };
 
   /// For each instruction, where its value is now, and where the outer loops have brought its layout.
@@ -161,7 +191,7 @@ class Interpreter final : public Routine {
         steps_[i].slot = spare.back();
         spare.pop_back();
       }
-      for (const int argument : nest_.body[i].arguments) {
+      for (const int argument : steps_[i].arguments) {
         const Step& used = steps_[argument];
         if (last_use[argument] == i && !used.uniform && !used.is_repeated && std::ranges::count(spare, used.slot) == 0)
           spare.push_back(used.slot);
@@ -192,11 +222,22 @@ class Interpreter final : public Routine {
     for (int64_t row = 0; row < rows; row += capacity_ / width) {
       for (int64_t column = 0; column < columns; column += width) {
         const Patch patch{std::min(capacity_ / width, rows - row), std::min(width, columns - column)};
+        const bool is_last = row + patch.rows == rows && column + patch.columns == columns;
         for (size_t i = 0; i < steps_.size(); ++i) {
-          if (!steps_[i].uniform && (!steps_[i].is_repeated || row == 0)) execute(state, i, patch, row, column);
+          const Step& step = steps_[i];
+          if (step.streams && !is_last) fetch_after(address_of(state, i, row, column), patch, step.element);
+          if (!step.uniform && !step.is_skipped && (!step.is_repeated || row == 0))
+            execute(state, i, patch, row, column);
         }
       }
     }
+  }
+
+  /// Each instruction takes a whole patch at once, so without this, memory and arithmetic would take turns.
+  static void fetch_after(const std::byte* start, const Patch& patch, int64_t element) {
+    const int64_t bytes = patch.rows * patch.columns * element;
+    for (int64_t at = bytes; at < 2 * bytes; at += 64) __builtin_prefetch(start + at);
+    asm volatile("");  // GCC removes a function that does nothing but prefetch.
   }
 
   int64_t position_of(const State& state, size_t i, int64_t row, int64_t column) const {
@@ -212,7 +253,7 @@ class Interpreter final : public Routine {
     const bool in_place = step.is_stored && steps_[i + 1].strides.is_dense(patch);
     std::byte* const result = in_place ? address_of(state, i + 1, row, column) : register_of(state, i);
     std::array<const void*, 3> arguments{};
-    for (size_t k = 0; k < instruction.arguments.size(); ++k) arguments[k] = state.values[instruction.arguments[k]];
+    for (size_t k = 0; k < step.arguments.size(); ++k) arguments[k] = state.values[step.arguments[k]];
     const int64_t position = position_of(state, i, row, column);
     std::byte* const memory = instruction.operand < 0 ? nullptr : address_of(state, i, row, column);
     const Steps dense{patch.columns, 1};
@@ -252,6 +293,11 @@ class Interpreter final : public Routine {
 
   /// A sum is dense, so its innermost stride is 0 or 1.
   static void accumulate(const Step& step, Patch patch, std::byte* totals, const std::byte* terms, std::byte* spare) {
+    if (step.widens) {
+      machine().kernels.add_rows_widely(reinterpret_cast<double*>(totals), reinterpret_cast<const float*>(terms),
+                                        patch.rows, patch.columns);
+      return;
+    }
     // Rows that go to the same totals are first added to each other, half to half, in long runs.
     for (; step.strides.row == 0 && step.strides.column != 0 && patch.rows % 2 == 0; terms = spare) {
       patch.rows /= 2;

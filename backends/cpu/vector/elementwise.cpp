@@ -1,4 +1,5 @@
 #include <cornu/backends/cpu/vector/kernels.h>
+#include <cornu/backends/cpu/vector/lanes.h>
 #include <cornu/core/kernel/double_formulas.h>
 #include <cornu/core/kernel/formulas.h>
 
@@ -198,6 +199,31 @@ void reduce_values(void* total, const void* operand, int64_t count) {
   *static_cast<T*>(total) = result;
 }
 
+/// The columns from `first` on, in strips that halve in width and whose totals stay in registers.
+template <int64_t Width>
+void add_strips_widely(double* totals, const float* rows, int64_t count, int64_t columns, int64_t first) {
+  constexpr int64_t kEach = Width < kLanes<double> ? Width : kLanes<double>;
+  using Wide = Vector<double, kEach>;
+  for (; first + Width <= columns; first += Width) {
+    typename Wide::Type sums[Width / kEach] = {};  // NOLINT(modernize-avoid-c-arrays): see kernels.h.
+    for (const float* row = rows + first; row < rows + (count * columns); row += columns) {
+#pragma GCC unroll 4
+      for (int64_t j = 0; j < Width / kEach; ++j) {
+        sums[j] += __builtin_convertvector(Vector<float, kEach>::load(row + (j * kEach)), typename Wide::Type);
+      }
+    }
+#pragma GCC unroll 4
+    for (int64_t j = 0; j < Width / kEach; ++j) {
+      Wide::store(totals + first + (j * kEach), Wide::load(totals + first + (j * kEach)) + sums[j]);
+    }
+  }
+  if constexpr (Width > 1) add_strips_widely<Width / 2>(totals, rows, count, columns, first);
+}
+
+void add_rows_widely(double* totals, const float* rows, int64_t count, int64_t columns) {
+  add_strips_widely<4 * kLanes<double>>(totals, rows, count, columns, 0);
+}
+
 template <class F>
 auto with_storage(DType dtype, F function) {
   switch (dtype) {
@@ -251,6 +277,7 @@ ReduceFunction find_reduce(Op op, DType dtype) {
 }  // namespace
 
 void add_elementwise(VectorKernels& table) {
+  table.add_rows_widely = add_rows_widely;
   table.map = find_map;
   table.reduce = find_reduce;
 }

@@ -126,6 +126,8 @@ struct VectorKernels {
   MapFunction (*map)(ir::Op op, DType operand, DType result);
   /// For Add, Mul, Max and Min.
   ReduceFunction (*reduce)(ir::Op op, DType dtype);
+  /// Adds each of some dense rows of floats to one row of totals.
+  void (*add_rows_widely)(double* totals, const float* rows, int64_t count, int64_t columns);
   ProductKernels float32;
   ProductKernels float64;
   /// For float32 operands that bfloat16 holds exactly. These three are null unless the processor is faster at those.
