@@ -110,12 +110,7 @@ class Interpreter final : public Routine {
       }
     }
     assign_registers(last_use);
-    // With one write, which comes last, the value can be computed in its place.
-    const Instruction& last = nest.body.back();
-    if (!several_writes && last.kind == Kind::Store && last.arguments[0] + size_t{2} == nest.body.size()) {
-      steps_[last.arguments[0]].is_stored =
-          nest.body[last.arguments[0]].kind == Kind::Compute && !steps_[last.arguments[0]].uniform;
-    }
+    find_direct_stores(last_use);
   }
 
   std::string describe() const override { return kernel::summary_of(nest_); }
@@ -158,8 +153,9 @@ class Interpreter final : public Routine {
     bool must_copy = false;
     /// Whether it loads one short row for all rows, such as a bias. The first patch serves for the others.
     bool is_repeated = false;
-    /// Whether the next instruction stores it.
-    bool is_stored = false;
+    /// An instruction that stores it, if any, and the operands whose loaded values are still needed afterwards.
+    int store = -1;
+    std::vector<int> live_operands;
     /// Whether it walks in order through more memory than the first-level cache holds.
     bool streams = false;
     /// A sum that widens its own terms, and the cast that it stands in for.
@@ -201,6 +197,29 @@ class Interpreter final : public Routine {
       if (nest_.body[i].writes()) steps_[i].slot = registers_;
     }
     ++registers_;
+  }
+
+  void find_direct_stores(const std::vector<size_t>& last_use) {
+    for (size_t i = 0; i < steps_.size(); ++i) {
+      if (nest_.body[i].kind != Kind::Store) continue;
+      const auto value = static_cast<size_t>(nest_.body[i].arguments[0]);
+      Step& step = steps_[value];
+      if (nest_.body[value].kind != Kind::Compute || step.uniform || step.store >= 0) continue;
+      step.store = static_cast<int>(i);
+      for (size_t load = 0; load < steps_.size(); ++load) {
+        if (nest_.body[load].kind == Kind::Load && last_use[load] > value)
+          step.live_operands.push_back(nest_.body[load].operand);
+      }
+    }
+  }
+
+  /// Whether a value can be computed straight into its array. That may be a variable which the nest also reads, and
+  /// then the planner has both walk it from the same address.
+  bool stores_directly(const State& state, const Step& step, const Patch& patch) const {
+    if (step.store < 0 || !steps_[step.store].strides.is_dense(patch)) return false;
+    const std::byte* const target = state.tile.operands[nest_.body[step.store].operand];
+    return std::ranges::none_of(step.live_operands,
+                                [&](int operand) { return state.tile.operands[operand] == target; });
   }
 
   void run_loop(State& state, size_t loop) const {
@@ -250,8 +269,8 @@ class Interpreter final : public Routine {
   void execute(State& state, size_t i, const Patch& patch, int64_t row, int64_t column) const {
     const Instruction& instruction = nest_.body[i];
     const Step& step = steps_[i];
-    const bool in_place = step.is_stored && steps_[i + 1].strides.is_dense(patch);
-    std::byte* const result = in_place ? address_of(state, i + 1, row, column) : register_of(state, i);
+    std::byte* const result =
+        stores_directly(state, step, patch) ? address_of(state, step.store, row, column) : register_of(state, i);
     std::array<const void*, 3> arguments{};
     for (size_t k = 0; k < step.arguments.size(); ++k) arguments[k] = state.values[step.arguments[k]];
     const int64_t position = position_of(state, i, row, column);

@@ -137,5 +137,20 @@ TEST(CpuPlan, SumsDownShortRowsAreRight) {
   }
 }
 
+TEST_P(PlanTest, AVariableThatIsUpdatedInPlaceIsStillReadAsItWas) {
+  Variable first(ops::full({20000}, 2.0F));
+  Variable second(ops::full({20000}, 3.0F));
+  const auto step = jit([&] {
+    const Tensor old = first.value();
+    const Tensor next = old * 5;
+    first.assign(next);
+    second.assign((second.value() + next) * old);
+    return ops::zeros({});
+  });
+  step();
+  EXPECT_TRUE(same_bits(first.value(), ops::full({20000}, 10.0F)));
+  EXPECT_TRUE(same_bits(second.value(), ops::full({20000}, 26.0F)));
+}
+
 }  // namespace
 }  // namespace cornu::testing
