@@ -1,5 +1,6 @@
 #include <cornu/backends/cpu/interpreter.h>
 #include <cornu/backends/cpu/machine.h>
+#include <cornu/backends/cpu/patch.h>
 
 #include <algorithm>
 #include <array>
@@ -10,50 +11,6 @@ namespace {
 
 using kernel::Instruction;
 using Kind = Instruction::Kind;
-
-/// Rows and columns of the two innermost loops that are computed together.
-struct Patch {
-  int64_t rows;
-  int64_t columns;
-};
-
-/// Strides within a patch, in elements.
-struct Steps {
-  int64_t row;
-  int64_t column;
-
-  bool is_dense(const Patch& patch) const {
-    return (column == 1 || patch.columns == 1) && (row == patch.columns || patch.rows == 1);
-  }
-};
-
-template <class T>
-void move_elements(const Patch& patch, T* to, Steps to_steps, const T* from, Steps from_steps) {
-  for (int64_t row = 0; row < patch.rows; ++row, to += to_steps.row, from += from_steps.row) {
-    if (to_steps.column == 1 && from_steps.column == 1 && patch.columns >= 8) {
-      std::memmove(to, from, patch.columns * sizeof(T));
-    } else if (to_steps.column == 1 && from_steps.column == 0) {
-      // Doubling what is there fills as fast as the C library can copy.
-      const int64_t seeded = std::min<int64_t>(patch.columns, 16);
-      std::fill_n(to, seeded, *from);
-      for (int64_t done = seeded; done < patch.columns; done *= 2) {
-        std::memcpy(to + done, to, std::min(done, patch.columns - done) * sizeof(T));
-      }
-    } else {
-      for (int64_t i = 0; i < patch.columns; ++i) to[i * to_steps.column] = from[i * from_steps.column];
-    }
-  }
-}
-
-void move_patch(Patch patch, DType dtype, std::byte* to, Steps to_steps, const void* from, Steps from_steps) {
-  if (to_steps.row == patch.columns * to_steps.column && from_steps.row == patch.columns * from_steps.column) {
-    patch = {1, patch.rows * patch.columns};
-  }
-  const auto move = [&]<class T>(T) {
-    move_elements(patch, reinterpret_cast<T*>(to), to_steps, static_cast<const T*>(from), from_steps);
-  };
-  is_half(dtype) ? move(uint16_t{}) : with_type(dtype, move);
-}
 
 /// Whether the instruction adds up rows of floats that were cast to float64 for that alone.
 bool adds_rows_widely(const kernel::LoopNest& nest, size_t i) {
