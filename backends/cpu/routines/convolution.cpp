@@ -107,19 +107,18 @@ bool claims_convolution(const ir::Graph& graph, const ir::Node& node) {
   const Shape& second = graph.spec(node.inputs[1]).shape;
   if (result.dtype != DType::Float32 || first.numel() == 0 || second.numel() == 0 || result.shape.numel() == 0)
     return false;
-  const ConvolutionSpec spec = spec_of(node, first, second, result.shape);
+  ConvolutionSpec spec = spec_of(node, first, second, result.shape);
+  spec.window.fits_bfloat16 = false;  // Float32 is what every processor can fall back on.
   return suits_winograd(spec) || suits_direct_sum(spec) || find_convolution(spec) != nullptr;
 }
 
 void lower_convolution(plan::RoutineBuilder& builder) {
   ConvolutionSpec spec =
       spec_of(builder.node(), builder.input_spec(0).shape, builder.input_spec(1).shape, builder.output_spec(0).shape);
-  if (spec.window.fits_bfloat16 && machine().kernels.bfloat16.multiply != nullptr && spec.window.groups == 1) {
-    if (suits_direct_sum(spec)) return lower_direct_sum(builder, spec);
-    if (find_convolution(spec) != nullptr) return lower_to_onednn(builder, spec);
-  }
-  spec.window.fits_bfloat16 = false;
-  if (suits_winograd(spec)) {
+  bool& halves = spec.window.fits_bfloat16;
+  halves = halves && machine().kernels.bfloat16.multiply != nullptr && spec.window.groups == 1 &&
+           (suits_direct_sum(spec) || find_convolution(spec) != nullptr);
+  if (!halves && suits_winograd(spec)) {
     lower_winograd(builder, spec);
   } else if (suits_direct_sum(spec)) {
     lower_direct_sum(builder, spec);

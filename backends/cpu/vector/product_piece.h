@@ -74,7 +74,7 @@ struct Sums {
   /// Left to choose the instruction's form in unrolled code, GCC passes the sums from register to register and spills.
   [[gnu::always_inline]] static void multiply_add(typename V::Type& sum, typename V::Type a, typename V::Type b) {
 #ifdef __FMA__
-    if constexpr (Kind == Terms::Paired) {
+    if constexpr (Kind == Terms::Paired) {  // NOLINT(bugprone-branch-clone): it does not read the assembly.
       asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     } else if constexpr (sizeof(T) == 4) {
       asm("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
