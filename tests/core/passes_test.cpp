@@ -129,7 +129,7 @@ TEST(Passes, MarkOnlyTheProductsWhoseOperandsFitBfloat16) {
       {[](const Tensor& x) { return kSquaredTwice(kRounded(x), false); }, "n"},
       {[](const Tensor& x) { return kSquaredTwice(x, true); }, "n"},
       {[](const Tensor& x) {
-         const Tensor y = kRounded(x);
+         Tensor y = kRounded(x);
          return ops::matmul(y, ops::cond(ops::sum(x) > 0, [&] { return y; }, [&] { return ops::matmul(y, y); }).leaf());
        },
        "yn"},
