@@ -35,7 +35,7 @@ Machine detect_machine() {
   if (has_avx512 && most == "avx512") {
     VectorKernels kernels = kernel_table<avx512::add_elementwise, avx512::add_products, avx512::add_scattered_products,
                                          avx512::add_windows, avx512::add_winograd>();
-    // Intel's processors have the instruction too, but issue it at no more than half the rate of a multiply-add.
+    // Intel's processors have the instruction too, but it has been measured to beat a multiply-add only on AMD's.
     if (__builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd")) {
       avx512::add_bfloat16_products(kernels);
       avx512::add_scattered_pairs(kernels);

@@ -13,7 +13,7 @@ using plan::Use;
 
 /// Up to here, a product spends about as long reading B as multiplying by it.
 constexpr int64_t kFewRows = 64;
-/// With a shorter side, putting bfloat16 numbers in pairs takes as long as it saves.
+/// Putting bfloat16 numbers in pairs is a pass over both operands, which a product with a short side can't repay.
 constexpr int64_t kLeastToPair = 16;
 
 /// What the call's rows are.
