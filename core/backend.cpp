@@ -4,6 +4,8 @@
 
 namespace cornu {
 
+void Backend::copy_on_host(const Buffer& from, const Buffer& to) const { copy_at(nullptr, from, to); }
+
 Tensors run_once(const Executable& executable, const Device* place, std::span<const Tensor> inputs,
                  std::span<const Buffer> variables, std::span<const TensorSpec> outputs) {
   std::vector<Buffer> buffers;

@@ -64,6 +64,8 @@ class Backend {
   virtual std::string why_no_jit() const = 0;
   /// Whether its executables report to the calling thread's Recorder.
   virtual bool can_profile() const { return false; }
+  /// Copies between two buffers of one size on the host. Its threads may each take the part that they compute with.
+  virtual void copy_on_host(const Buffer& from, const Buffer& to) const;
   /// Whether it runs a node that has a decomposition as it is. If not, `compile` gets the decomposition.
   virtual bool claims(const ir::Graph& graph, const ir::Node& node) const = 0;
   /// Takes a graph that has been through the common passes, with no StopGradient or Tie left. In eager

@@ -59,11 +59,17 @@ Tensor pending_value(const Variable& variable) {
   return {};
 }
 
+void copy_value(const Device* place, const Buffer& from, const Buffer& to) {
+  constexpr size_t kLeastToShare = size_t{64} << 10U;
+  const bool shared = place == nullptr && to.size() >= kLeastToShare;
+  shared ? current_backend().copy_on_host(from, to) : copy_at(place, from, to);
+}
+
 Tensor read_eagerly(const Variable& variable) {
   if (Tensor pending = pending_value(variable); pending.defined()) return pending;
   const Device* place = current_backend().device();
   Buffer copy = allocate_at(place, variable.spec().bytes());
-  copy_at(place, variable.storage().read(place), copy);
+  copy_value(place, variable.storage().read(place), copy);
   return adopt_at(place, std::move(copy), variable.spec());
 }
 
@@ -76,7 +82,7 @@ void write_eagerly(const Variable& variable, const Tensor& value) {
   Storage* computed = value.impl().storage.get();
   const Device* place = computed != nullptr ? current_backend().device() : nullptr;
   const Buffer& bytes = computed != nullptr ? computed->read(place) : value.buffer();
-  copy_at(place, bytes, variable.storage().overwrite(place));
+  copy_value(place, bytes, variable.storage().overwrite(place));
 }
 
 Tensor in_type_of(const Variable& variable, const Tensor& value) {

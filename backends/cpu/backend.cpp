@@ -4,8 +4,13 @@
 #include <cornu/backends/cpu/machine_code.h>
 #include <cornu/backends/cpu/routines/onednn.h>
 #include <cornu/backends/cpu/routines/routines.h>
+#include <cornu/backends/cpu/thread_pool.h>
 #include <cornu/core/fork.h>
 #include <cornu/core/format.h>
+#include <cornu/core/settings.h>
+
+#include <algorithm>
+#include <cstring>
 
 namespace cornu::cpu {
 namespace {
@@ -46,6 +51,16 @@ class CpuBackend final : public Backend {
   std::string why_no_jit() const override { return no_jit_; }
 
   bool can_profile() const override { return true; }
+
+  /// One thread alone would draw all of a variable into its own cache, and the next op would draw it back.
+  void copy_on_host(const Buffer& from, const Buffer& to) const override {
+    const Busy busy;
+    const size_t shares = std::clamp<size_t>(to.size() / kBytesPerThread, 1, thread_count());
+    run_parts(static_cast<int>(shares), [&](int share) {
+      const size_t first = to.size() * share / shares;
+      std::memcpy(to.data() + first, from.data() + first, (to.size() * (share + 1) / shares) - first);
+    });
+  }
 
   bool claims(const ir::Graph& graph, const ir::Node& node) const override { return claims_convolution(graph, node); }
 

@@ -17,9 +17,6 @@ namespace {
 using plan::Call;
 using plan::Stage;
 
-/// Plain copying and adding is shared out in pieces of at least this size.
-constexpr size_t kBytesPerThread = size_t{32} << 10U;
-
 std::atomic<uint64_t> last_serial = 0;
 
 class PlanRunner {

@@ -2,7 +2,12 @@
 
 #include <cornu/core/function_ref.h>
 
+#include <cstddef>
+
 namespace cornu::cpu {
+
+/// Plain copying and adding is shared out in pieces of at least this size.
+inline constexpr size_t kBytesPerThread = size_t{32} << 10U;
 
 /// Calls `task(0)` to `task(parts - 1)`, the first on this thread and each other on a worker of its own, and waits for
 /// them all. If another caller has the workers, this thread runs every part, with the same result. The exception of

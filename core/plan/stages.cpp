@@ -11,8 +11,6 @@
 namespace cornu::plan {
 namespace {
 
-/// The cycles of work that make one more thread worth waking, and its data worth moving.
-constexpr double kThreadCost = 12000;
 /// A call on its own is cut at multiples of this many rows if it can be, so that its vectors stay whole.
 constexpr int64_t kVectorRows = 16;
 
@@ -154,7 +152,8 @@ class Stager {
     }
   }
 
-  /// Nests that nothing in the stage waits for join other nests, so that they add no kernel.
+  /// Nests that nothing in the stage waits for join other nests, so that they add no kernel. But a large update follows
+  /// its gradient at once, while that is in the cache.
   std::vector<size_t> arranged(const std::vector<size_t>& level) {
     std::vector<size_t> calls;
     std::vector<size_t> loners;
@@ -162,7 +161,11 @@ class Stager {
     for (const size_t call : level) {
       if (calls_[call].needs_own_stage()) continue;
       const bool alone = calls_[call].nest && chain_of(call).members.size() == 1;
-      if (graph_.commits[call]) {
+      if (graph_.commits[call] && !alone && chain_of(call).cost > kThreadCost) {
+        const auto in_chain = [&](size_t other) { return chain_[other] == chain_[call]; };
+        const auto last = std::find_if(calls.rbegin(), calls.rend(), in_chain);
+        calls.insert(last == calls.rend() ? calls.end() : last.base(), call);
+      } else if (graph_.commits[call]) {
         commits.push_back(call);
       } else {
         (alone ? loners : calls).push_back(call);
@@ -173,34 +176,6 @@ class Stager {
     while (after_nest != calls.begin() && !calls_[*(after_nest - 1)].nest) --after_nest;
     calls.insert(after_nest == calls.begin() ? calls.end() : after_nest, loners.begin(), loners.end());
     return calls;
-  }
-
-  void cut_into_tiles(Stage& stage) const {
-    double cost = 0;
-    int64_t units = 1;
-    std::unordered_map<ArrayId, size_t> by_rows;
-    std::unordered_map<ArrayId, size_t> whole;
-    for (const Call& call : stage.calls) {
-      cost += call.cost;
-      units = std::max(units, call.units);
-      if (call.units == 1) continue;
-      for (const Operand& operand : call.operands) {
-        const Array& array = arrays_[operand.array];
-        size_t& bytes = (operand.row_stride != 0 ? by_rows : whole)[array.same_as >= 0 ? array.same_as : operand.array];
-        bytes = std::max(bytes, operand.bytes);
-      }
-    }
-    const auto total = [](const auto& sizes) {
-      return std::accumulate(sizes.begin(), sizes.end(), size_t{0},
-                             [](size_t sum, const auto& entry) { return sum + entry.second; });
-    };
-    const double useful =
-        std::min({cost / kThreadCost, static_cast<double>(units), static_cast<double>(target_.threads)});
-    stage.parts = std::max(1, static_cast<int>(useful));
-    // Every tile walks over all that is shared, such as weights, so it must be large beside that.
-    const size_t tile_bytes = std::max(target_.cache_bytes, 2 * total(whole));
-    const auto each = static_cast<int64_t>(1 + (total(by_rows) / stage.parts / tile_bytes));
-    stage.tiles = stage.parts * std::min(each, (units + stage.parts - 1) / stage.parts);
   }
 
   void add_level(const std::vector<size_t>& level, Block& block) {
@@ -221,7 +196,7 @@ class Stager {
       calls_[call].units = plenty ? units / kVectorRows : units;
       stage.calls.push_back(std::move(calls_[call]));
     }
-    cut_into_tiles(stage);
+    cut_into_tiles(stage, arrays_, target_);
 
     // One tile needs no barrier, so such stages run on as one.
     if (stage.tiles == 1 && !block.empty() && block.back().tiles == 1 && !block.back().calls[0].needs_own_stage()) {

@@ -58,4 +58,10 @@ void plan_memory(Plan& plan, const Target& target);
 /// A nest that copies all of one array to another.
 Call copy_call(ArrayId from, ArrayId to, const Arrays& arrays);
 
+/// The cycles of work that make one more thread worth waking, and its data worth moving.
+inline constexpr double kThreadCost = 12000;
+
+/// Sets the threads and the tiles of a stage whose calls have their units.
+void cut_into_tiles(Stage& stage, const Arrays& arrays, const Target& target);
+
 }  // namespace cornu::plan

@@ -1,0 +1,74 @@
+// How many threads and tiles a stage is cut into.
+
+#include <cornu/core/plan/steps.h>
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+
+namespace cornu::plan {
+namespace {
+
+ArrayId memory_behind(const Operand& operand, const Arrays& arrays) {
+  return arrays[operand.array].same_as >= 0 ? arrays[operand.array].same_as : operand.array;
+}
+
+/// The tiles that each of `parts` threads needs, for these calls to find a tile's rows in the cache.
+int64_t tiles_for_cache(std::span<const Call> calls, int parts, const Arrays& arrays, const Target& target) {
+  std::unordered_map<ArrayId, size_t> by_rows;
+  std::unordered_map<ArrayId, size_t> whole;
+  for (const Call& call : calls) {
+    if (call.units == 1) continue;
+    for (const Operand& operand : call.operands) {
+      size_t& bytes = (operand.row_stride != 0 ? by_rows : whole)[memory_behind(operand, arrays)];
+      bytes = std::max(bytes, operand.bytes);
+    }
+  }
+  const auto total = [](const auto& sizes) {
+    return std::accumulate(sizes.begin(), sizes.end(), size_t{0},
+                           [](size_t sum, const auto& entry) { return sum + entry.second; });
+  };
+  // Every tile walks over all that is shared, such as weights, so it must be large beside that.
+  const size_t tile_bytes = std::max(target.cache_bytes, 2 * total(whole));
+  return static_cast<int64_t>(1 + (total(by_rows) / parts / tile_bytes));
+}
+
+/// The calls, cut wherever no later one uses an earlier one's rows. Such runs have the cache one after the other.
+std::vector<std::span<const Call>> separate_runs(std::span<const Call> calls, const Arrays& arrays) {
+  std::unordered_map<ArrayId, size_t> last_use;
+  for (size_t i = 0; i < calls.size(); ++i) {
+    for (const Operand& operand : calls[i].operands) last_use[memory_behind(operand, arrays)] = i;
+  }
+  std::vector<std::span<const Call>> runs;
+  for (size_t i = 0, first = 0, last = 0; i < calls.size(); ++i) {
+    for (const Operand& operand : calls[i].operands) {
+      if (operand.row_stride != 0) last = std::max(last, last_use[memory_behind(operand, arrays)]);
+    }
+    if (last > i) continue;
+    runs.push_back(calls.subspan(first, i + 1 - first));
+    first = i + 1;
+  }
+  return runs;
+}
+
+}  // namespace
+
+void cut_into_tiles(Stage& stage, const Arrays& arrays, const Target& target) {
+  double cost = 0;
+  int64_t units = 1;
+  for (const Call& call : stage.calls) {
+    cost += call.cost;
+    units = std::max(units, call.units);
+  }
+  const double useful = std::min({cost / kThreadCost, static_cast<double>(units), static_cast<double>(target.threads)});
+  stage.parts = std::max(1, static_cast<int>(useful));
+  int64_t each = 1;
+  for (const std::span<const Call> run : separate_runs(stage.calls, arrays)) {
+    each = std::max(each, tiles_for_cache(run, stage.parts, arrays, target));
+  }
+  // All runs are cut alike, so what one of them shares among its tiles limits the others too.
+  each = std::min(each, tiles_for_cache(stage.calls, stage.parts, arrays, target));
+  stage.tiles = stage.parts * std::min(each, (units + stage.parts - 1) / stage.parts);
+}
+
+}  // namespace cornu::plan
