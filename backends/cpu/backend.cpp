@@ -1,5 +1,6 @@
 #include <cornu/backends/cpu/executable.h>
 #include <cornu/backends/cpu/interpreter.h>
+#include <cornu/backends/cpu/lookahead.h>
 #include <cornu/backends/cpu/machine.h>
 #include <cornu/backends/cpu/machine_code.h>
 #include <cornu/backends/cpu/routines/onednn.h>
@@ -69,6 +70,7 @@ class CpuBackend final : public Backend {
     const auto code = mode == Mode::Jit ? std::make_shared<MachineCode>() : nullptr;
     const auto lower_nest = [&](const kernel::LoopNest& nest) { return code ? code->add(nest) : interpret(nest); };
     plan::Plan plan = plan::make_plan(computation, {threads, machine().cache_bytes, &lower_routine, lower_nest});
+    plan_lookahead(plan, machine().cache_bytes);
     if (code) code->load();
     return make_executable(computation, std::move(plan), threads, code);
   }

@@ -10,6 +10,7 @@
 #include <array>
 #include <atomic>
 #include <cstring>
+#include <ranges>
 
 namespace cornu::cpu {
 namespace {
@@ -79,6 +80,7 @@ class PlanRunner {
   /// With `kernels`, each call is timed under its number there.
   void run_part(const Stage& stage, int part, std::span<const size_t> kernels = {}) const {
     std::array<std::byte*, kernel::kMaxOperands> operands;
+    Lookahead lookahead;
     const int64_t each = stage.tiles / stage.parts;
     for (int64_t index = part * each; index < (part + 1) * each; ++index) {
       for (const Call& call : stage.calls) {
@@ -96,12 +98,26 @@ class PlanRunner {
           operands[i] = at(operand.address, tile.first_row, part);
           if (operand.use == plan::Use::Accumulate && call.nest) start_sum(operand, operands[i], tile);
         }
+        const auto& routine = static_cast<const Routine&>(*call.routine);
+        if (!routine.upcoming.empty()) tile.lookahead = &(lookahead = look_ahead(routine, stage, index));
         const auto start = kernels.empty() ? Recorder::Clock::time_point() : Recorder::Clock::now();
-        static_cast<const Routine&>(*call.routine).run(tile);
+        routine.run(tile);
         if (!kernels.empty())
           recorder_->record(part, kernels[&call - stage.calls.data()], start, Recorder::Clock::now());
       }
     }
+  }
+
+  Lookahead look_ahead(const Routine& routine, const Stage& stage, int64_t tile) const {
+    Lookahead lookahead;
+    for (const auto& [call, operand] : std::views::reverse(routine.upcoming)) {
+      const auto start = [&](int64_t index) {
+        return at(operand->address, stage.first_unit(*call, index) * (call->rows / call->units));
+      };
+      const std::byte* end = operand->row_stride != 0 ? start(tile + 1) : start(tile) + operand->bytes;
+      lookahead.runs[lookahead.count++] = {start(tile), end};
+    }
+    return lookahead;
   }
 
   void start_sum(const plan::Operand& operand, std::byte* memory, const Tile& tile) const {

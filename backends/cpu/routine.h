@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cornu/backends/cpu/vector/kernels.h>
 #include <cornu/core/plan/plan.h>
 
 namespace cornu::cpu {
@@ -12,6 +13,7 @@ struct Tile {
   /// Whether this is the thread's first tile, on which a routine overwrites what it otherwise accumulates into.
   bool first;
   std::byte* scratch;
+  Lookahead* lookahead = nullptr;
 
   template <class T>
   T* operand(size_t i) const {
@@ -23,6 +25,15 @@ struct Tile {
 class Routine : public plan::Routine {
  public:
   virtual void run(const Tile& tile) const = 0;
+  /// Whether it makes use of a tile's lookahead.
+  virtual bool can_look_ahead() const { return false; }
+
+  struct Upcoming {
+    const plan::Call* call;
+    const plan::Operand* operand;
+  };
+  /// What its lookahead holds: the same tile of these operands.
+  std::vector<Upcoming> upcoming;
 };
 
 }  // namespace cornu::cpu

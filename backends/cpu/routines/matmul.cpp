@@ -15,6 +15,8 @@ using plan::Use;
 constexpr int64_t kFewRows = 64;
 /// Putting bfloat16 numbers in pairs is a pass over both operands, which a product with a short side can't repay.
 constexpr int64_t kLeastToPair = 16;
+/// In fewer cycles, little memory could arrive.
+constexpr double kLeastCostToFetch = 12000;
 
 /// What the call's rows are.
 enum class Cut : uint8_t {
@@ -58,13 +60,15 @@ class MatMul final : public Routine {
                      kernels_.terms > 1 ? " in bfloat16" : "");
   }
 
+  bool can_look_ahead() const override { return cost() > kLeastCostToFetch; }
+
   size_t prepare(int64_t /*rows*/) override { return kernels_.scratch_bytes; }
 
   void run(const Tile& tile) const override {
     std::byte* a = tile.operands[0];
     std::byte* b = tile.operands[1];
     std::byte* c = tile.operands[2];
-    Product p{m_, n_, k_, left(a), right(b), c, n_, false, packed_, tile.scratch};
+    Product p{m_, n_, k_, left(a), right(b), c, n_, false, packed_, tile.scratch, tile.lookahead};
     if (cut_ == Cut::Rows) {
       p.m = tile.rows;
       if (flags_.transpose_a) p.a.data = a + (tile.first_row * element_);

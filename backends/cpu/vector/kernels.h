@@ -18,6 +18,19 @@ struct Matrix {
   int64_t column_stride;
 };
 
+/// Runs of memory that later work will read. A product asks for them line by line, from the last run to the first.
+struct Lookahead {
+  static constexpr size_t kMostRuns = 8;
+  struct Run {
+    const std::byte* next;
+    const std::byte* end;
+  };
+  Run runs[kMostRuns];  // NOLINT(modernize-avoid-c-arrays)
+  size_t count = 0;
+  /// The bytes to ask for with each column of vectors that is multiplied.
+  int64_t pace = 0;
+};
+
 /// C (m x n) = A (m x k) B (k x n), or C += A B.
 struct Product {
   int64_t m;
@@ -31,6 +44,7 @@ struct Product {
   /// Whether B is what `pack` wrote, so that its strides mean nothing.
   bool b_is_packed;
   void* scratch;
+  Lookahead* lookahead = nullptr;
 };
 
 /// A float32 product whose A is scattered over an image. Its inner axis is cut into runs, and element j of run r in row

@@ -1,6 +1,7 @@
 // Matrix products on one thread. A block of B is packed into panels that stay in the second-level cache; a few rows of
 // A at a time pass over them, with that piece of C held in registers.
 
+#include <cornu/backends/cpu/vector/fetcher.h>
 #include <cornu/backends/cpu/vector/kernels.h>
 #include <cornu/backends/cpu/vector/paired_product.h>
 #include <cornu/backends/cpu/vector/product_piece.h>
@@ -20,6 +21,7 @@ enum class Steps : uint8_t {
   Any,
   Compact,   ///< Along rows of A and a packed B, so the strides are constants.
   Fetching,  ///< Through a B that is read where it lies: the next panel is asked for while this one is used.
+  Ahead,     ///< With any strides, while each step asks for some lines of the lookahead.
 };
 
 template <class T>
@@ -39,6 +41,7 @@ struct Piece {
   int64_t across = 1;
   int64_t a_piece = 0;
   int64_t b_panel = 0;
+  Lookahead* lookahead = nullptr;
 };
 
 template <class T, Terms Kind, Steps How, int Rows, int Vectors>
@@ -51,7 +54,10 @@ template <class T, Terms Kind, Steps How, int Rows, int Vectors>
   const int64_t a_column = How == Steps::Compact ? 1 : piece.a_column;
   const int64_t b_row = How == Steps::Compact ? kPanelOf<T> : piece.b_row;
   int64_t at = 0;
+  Fetcher<Vectors> fetcher;
+  if constexpr (How == Steps::Ahead) fetcher.take(*piece.lookahead, piece.k, a);
   const auto step = [&]() __attribute__((always_inline)) {
+    if constexpr (How == Steps::Ahead) fetcher.step();
     if constexpr (How == Steps::Fetching) {
 #pragma GCC unroll 8
       for (int64_t j = 0; j < Vectors * kVectorBytes; j += 64) fetch_line<2>(b + ((kFetchAhead + j) / sizeof(T)));
@@ -88,6 +94,10 @@ void multiply_sized(int64_t rows, int64_t vectors, const Piece<T>& piece) {
   if constexpr (Vectors > 1) {
     if (vectors < Vectors) return multiply_sized<T, Kind, Rows, Vectors - 1>(rows, vectors, piece);
   }
+  if constexpr (Rows >= kRows - 2 && Kind == Terms::Single) {
+    if (piece.lookahead != nullptr && piece.lookahead->count > 0 && !piece.fetches)
+      return multiply_pieces<T, Kind, Steps::Ahead, Rows, Vectors>(piece);
+  }
   if constexpr (Vectors == kVectors) {
     if (piece.fetches) return multiply_pieces<T, Kind, Steps::Fetching, Rows, Vectors>(piece);
     if (piece.a_column == 1 && piece.b_row == kPanelOf<T>)
@@ -109,6 +119,7 @@ class Multiplier {
   static void multiply(const Product& p) {
     if (Kind == Terms::Single && SmallProduct<T>::suits(p)) return SmallProduct<T>::multiply(p);
     if (StreamedProduct<T, Kind>::suits(p)) return StreamedProduct<T, Kind>::multiply(p);
+    if (p.lookahead != nullptr) set_pace(*p.lookahead, p.m * p.n * p.k / (kRows * kLanes<T>));
     is_better_swapped(p) ? multiply_swapped(p) : multiply_in_blocks(p);
   }
 
@@ -127,7 +138,7 @@ class Multiplier {
       const int64_t count = lesser(columns, p.n - column);
       const Matrix left{static_cast<const T*>(p.b.data) + (column * p.b.column_stride), p.b.column_stride, 1};
       const Matrix right{p.a.data, p.a.column_stride, p.a.row_stride};
-      multiply_in_blocks({count, p.m, p.k, left, right, sums, p.m, false, false, p.scratch});
+      multiply_in_blocks({count, p.m, p.k, left, right, sums, p.m, false, false, p.scratch, p.lookahead});
       transpose(sums, p.m, static_cast<T*>(p.c) + column, p.c_row_stride, count, p.m, p.accumulate);
     }
   }
@@ -229,6 +240,7 @@ class Multiplier {
     const int64_t packed_piece = packed_piece_size(block.depth);
     Piece<T> piece{block.depth, nullptr, p.a.row_stride, pack_a ? kRows : p.a.column_stride, nullptr,
                    block.b_row, nullptr, p.c_row_stride, p.accumulate || block.first > 0};
+    piece.lookahead = p.lookahead;
     for (int64_t start = 0; start < p.m; start += kPackedPieces * kRows) {
       const Pieces pieces(lesser(kPackedPieces * kRows, p.m - start));
       const T* a = static_cast<const T*>(p.a.data) + (start * p.a.row_stride) + (block.first * p.a.column_stride);
