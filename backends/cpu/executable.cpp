@@ -33,9 +33,9 @@ class PlanRunner {
       } else if (recorder_ != nullptr) {
         run_recorded(stage);
       } else if (stage.parts == 1) {
-        run_part(stage, 0);
+        run_lot(stage, 0, 0);
       } else {
-        run_parts(stage.parts, [&](int part) { run_part(stage, part); });
+        run_lots(stage.parts, stage.lots_each, [&](int part, int lot) { run_lot(stage, part, lot); });
         combine(stage);
       }
       if (stage.calls[0].collective) group = distribution::current_group();
@@ -69,7 +69,7 @@ class PlanRunner {
       kernels.push_back(recorder_->kernel_of(serial_, &call, call.scope, [&] { return call.routine->describe(); }));
     }
     recorder_->expect_threads(stage.parts);
-    run_parts(stage.parts, [&](int part) { run_part(stage, part, kernels); });
+    run_lots(stage.parts, stage.lots_each, [&](int part, int lot) { run_lot(stage, part, lot, kernels); });
     if (stage.combines.empty()) return;
     const size_t sums = recorder_->kernel_of(serial_, &stage, {}, [] { return "add the threads' sums"; });
     const auto start = Recorder::Clock::now();
@@ -78,11 +78,12 @@ class PlanRunner {
   }
 
   /// With `kernels`, each call is timed under its number there.
-  void run_part(const Stage& stage, int part, std::span<const size_t> kernels = {}) const {
+  void run_lot(const Stage& stage, int part, int lot, std::span<const size_t> kernels = {}) const {
     std::array<std::byte*, kernel::kMaxOperands> operands;
     Lookahead lookahead;
-    const int64_t each = stage.tiles / stage.parts;
-    for (int64_t index = part * each; index < (part + 1) * each; ++index) {
+    const int64_t first_tile = stage.tiles == 1 ? 0 : stage.first_tile(lot);
+    const int64_t end = stage.tiles == 1 ? 1 : stage.first_tile(lot + 1);
+    for (int64_t index = first_tile; index < end; ++index) {
       for (const Call& call : stage.calls) {
         Tile tile{operands.data(), 0, call.rows, true, at(call.scratch, 0, part)};
         if (stage.tiles > 1) {
@@ -90,16 +91,16 @@ class PlanRunner {
           const int64_t unit = call.rows / call.units;
           tile.first_row = first * unit;
           tile.rows = (stage.first_unit(call, index + 1) - first) * unit;
-          tile.first = first == stage.first_unit(call, part * each);
+          tile.first = first == stage.first_unit(call, first_tile);
           if (tile.rows == 0) continue;
         }
         for (size_t i = 0; i < call.operands.size(); ++i) {
           const plan::Operand& operand = call.operands[i];
-          operands[i] = at(operand.address, tile.first_row, part);
+          operands[i] = at(operand.address, tile.first_row, operand.is_shared_sum() ? lot : part);
           if (operand.use == plan::Use::Accumulate && call.nest) start_sum(operand, operands[i], tile);
         }
         const auto& routine = static_cast<const Routine&>(*call.routine);
-        if (!routine.upcoming.empty()) tile.lookahead = &(lookahead = look_ahead(routine, stage, index));
+        if (!routine.upcoming.empty()) tile.lookahead = &(lookahead = look_ahead(routine, stage, index, part));
         const auto start = kernels.empty() ? Recorder::Clock::time_point() : Recorder::Clock::now();
         routine.run(tile);
         if (!kernels.empty())
@@ -108,11 +109,11 @@ class PlanRunner {
     }
   }
 
-  Lookahead look_ahead(const Routine& routine, const Stage& stage, int64_t tile) const {
+  Lookahead look_ahead(const Routine& routine, const Stage& stage, int64_t tile, int part) const {
     Lookahead lookahead;
     for (const auto& [call, operand] : std::views::reverse(routine.upcoming)) {
       const auto start = [&](int64_t index) {
-        return at(operand->address, stage.first_unit(*call, index) * (call->rows / call->units));
+        return at(operand->address, stage.first_unit(*call, index) * (call->rows / call->units), part);
       };
       const std::byte* end = operand->row_stride != 0 ? start(tile + 1) : start(tile) + operand->bytes;
       lookahead.runs[lookahead.count++] = {start(tile), end};
@@ -145,11 +146,11 @@ class PlanRunner {
         const int64_t first = sum.size * share / shares;
         const int64_t count = (sum.size * (share + 1) / shares) - first;
         const size_t element = size_of(sum.dtype);
-        const auto copy = [&](size_t i) { return at(sum.copies, 0, sum.parts[i]) + (first * element); };
+        const auto copy = [&](size_t i) { return at(sum.copies, 0, sum.lots[i]) + (first * element); };
         const MapFunction add = machine().kernels.map(sum.op, sum.dtype, sum.dtype);
         std::byte* target = at(sum.target) + (first * element);
-        if (sum.parts.size() == 1) std::memcpy(target, copy(0), count * element);
-        for (size_t i = 1; i < sum.parts.size(); ++i) add(target, i == 1 ? copy(0) : target, copy(i), nullptr, count);
+        if (sum.lots.size() == 1) std::memcpy(target, copy(0), count * element);
+        for (size_t i = 1; i < sum.lots.size(); ++i) add(target, i == 1 ? copy(0) : target, copy(i), nullptr, count);
       }
     });
   }

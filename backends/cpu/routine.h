@@ -10,7 +10,7 @@ struct Tile {
   std::byte* const* operands;
   int64_t first_row;
   int64_t rows;
-  /// Whether this is the thread's first tile, on which a routine overwrites what it otherwise accumulates into.
+  /// Whether this is the first tile of its lot, on which a routine overwrites what it otherwise accumulates into.
   bool first;
   std::byte* scratch;
   Lookahead* lookahead = nullptr;

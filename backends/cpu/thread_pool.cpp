@@ -54,6 +54,8 @@ struct Worker {
   const FunctionRef<void(int)>* task = nullptr;
   std::exception_ptr error;
   uint32_t given = 0;
+  /// A bit for each of its lots that some thread has begun.
+  alignas(64) std::atomic<uint32_t> begun = 0;
 
   [[noreturn]] void serve(int part) {
     const FlushSubnormals flush;
@@ -72,6 +74,8 @@ struct Worker {
 struct Pool {
   std::mutex busy;
   std::vector<std::unique_ptr<Worker>> workers;
+  /// As a worker's, for the calling thread.
+  alignas(64) std::atomic<uint32_t> begun = 0;
 
   /// False if the system allows no more threads.
   bool grow_to(size_t count) {
@@ -105,16 +109,15 @@ Pool& pool() {
   return *current;
 }
 
-}  // namespace
-
-void run_parts(int parts, FunctionRef<void(int)> task) {
-  const auto helpers = static_cast<size_t>(parts - 1);
+/// Holds the pool if it is free and has a worker for each part but the first.
+std::unique_lock<std::mutex> hire(int parts) {
   std::unique_lock lock(pool().busy, std::defer_lock);
-  if (helpers == 0 || !lock.try_lock() || !pool().grow_to(helpers)) {
-    for (int part = 0; part < parts; ++part) task(part);
-    return;
-  }
+  if (parts > 1 && lock.try_lock() && !pool().grow_to(parts - 1)) lock.unlock();
+  return lock;
+}
 
+void run_on_workers(int parts, FunctionRef<void(int)> task) {
+  const auto helpers = static_cast<size_t>(parts - 1);
   const auto& workers = pool().workers;
   for (size_t i = 0; i < helpers; ++i) {
     workers[i]->task = &task;
@@ -133,6 +136,46 @@ void run_parts(int parts, FunctionRef<void(int)> task) {
     if (!error) error = theirs;
   }
   if (error) std::rethrow_exception(error);
+}
+
+}  // namespace
+
+void run_parts(int parts, FunctionRef<void(int)> task) {
+  if (const std::unique_lock lock = hire(parts)) return run_on_workers(parts, task);
+  for (int part = 0; part < parts; ++part) task(part);
+}
+
+void run_lots(int parts, int lots_each, FunctionRef<void(int, int)> task) {
+  if (lots_each == 1) return run_parts(parts, [&](int part) { task(part, part); });
+  const std::unique_lock lock = hire(parts);
+  if (!lock) {
+    for (int lot = 0; lot < parts * lots_each; ++lot) task(0, lot);
+    return;
+  }
+  const auto begun = [&all = pool()](int part) -> auto& {
+    return part == 0 ? all.begun : all.workers[part - 1]->begun;
+  };
+  for (int part = 0; part < parts; ++part) begun(part).store(0, std::memory_order_relaxed);
+  std::mutex mutex;
+  std::pair<int, std::exception_ptr> failure{parts * lots_each, nullptr};
+  const auto claim = [&](int part, int owner, int index) {
+    const uint32_t bit = 1U << static_cast<unsigned>(index);
+    if ((begun(owner).load() & bit) != 0 || (begun(owner).fetch_or(bit) & bit) != 0) return;
+    const int lot = (owner * lots_each) + index;
+    try {
+      task(part, lot);
+    } catch (...) {
+      const std::scoped_lock held(mutex);
+      if (lot < failure.first) failure = {lot, std::current_exception()};
+    }
+  };
+  run_on_workers(parts, [&](int part) {
+    for (int index = 0; index < lots_each; ++index) claim(part, part, index);
+    for (int other = 1; other < parts; ++other) {
+      for (int index = lots_each - 1; index > 0; --index) claim(part, (part + other) % parts, index);
+    }
+  });
+  if (failure.second) std::rethrow_exception(failure.second);
 }
 
 }  // namespace cornu::cpu

@@ -16,7 +16,8 @@ void print_block(const Block& block, const std::string& indent, std::string& tex
       print_block(control->blocks[1], indent + "  ", text);
       continue;
     }
-    text += strformat("{}stage, threads: {}, tiles: {}\n", indent, stage.parts, stage.tiles);
+    text += strformat("{}stage, threads: {}, tiles: {}{}\n", indent, stage.parts, stage.tiles,
+                      stage.lots_each > 1 ? strformat(" in {} lots", stage.lots()) : "");
     for (size_t i = 0; i < stage.calls.size(); ++i) {
       const Call& call = stage.calls[i];
       const std::string_view nest_label = starts_kernel(stage, i) ? "kernel" : "";

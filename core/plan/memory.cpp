@@ -128,22 +128,36 @@ class MemoryPlanner {
     return scratch;
   }
 
-  static std::vector<int> busy_parts(const Stage& stage, const Call& call) {
-    std::vector<int> parts;
-    const int64_t each = stage.tiles / stage.parts;
-    for (int part = 0; part < stage.parts; ++part) {
-      if (stage.first_unit(call, (part + 1) * each) > stage.first_unit(call, part * each)) parts.push_back(part);
+  static std::vector<int> busy_lots(const Stage& stage, const Call& call) {
+    const auto start = [&](int lot) { return stage.first_unit(call, stage.first_tile(lot)); };
+    std::vector<int> lots;
+    for (int lot = 0; lot < stage.lots(); ++lot) {
+      if (start(lot + 1) > start(lot)) lots.push_back(lot);
     }
-    return parts;
+    return lots;
+  }
+
+  /// Gives each lot a copy of the sum, and has the copies added up after the stage.
+  void share_sum(Stage& stage, const Call& call, Operand& operand, int64_t moment) {
+    const Array& array = arrays_[operand.array];
+    const size_t bytes = (array.bytes() + target_.alignment - 1) / target_.alignment * target_.alignment;
+    const size_t lease = leases_.size();
+    leases_.push_back({bytes * stage.lots(), moment, moment});
+    operand.address.part_bytes = static_cast<int64_t>(bytes);
+    in_arena(operand.address, lease);
+    Combine& combine = stage.combines.emplace_back(
+        Combine{{}, operand.address, busy_lots(stage, call), operand.combine, array.dtype, array.size});
+    in_arena(combine.copies, lease);
+    locate(combine.target, memory_of(operand));
   }
 
   /// Each thread has a private area in a stage, in which time counts calls. It holds the arrays that never leave a
-  /// tile, the routines' scratch memory, and the thread's copies of shared sums.
+  /// tile, and the routines' scratch memory.
   void plan_stage(Stage& stage, int64_t moment) {
     std::vector<Lease> own;
     std::vector<std::pair<Address*, size_t>> in_own;
     std::unordered_map<ArrayId, size_t> local;
-    std::vector<std::pair<const Call*, const Operand*>> sums;
+    std::vector<std::pair<const Call*, Operand*>> sums;
     for (int64_t time = 0; time < std::ssize(stage.calls); ++time) {
       Call& call = stage.calls[time];
       if (call.routine) {
@@ -157,8 +171,6 @@ class MemoryPlanner {
         operand.address.offset = operand.offset * element;
         if (operand.is_shared_sum() && stage.parts > 1) {
           sums.emplace_back(&call, &operand);
-          in_own.emplace_back(&operand.address, own.size());
-          own.push_back({array.bytes(), 0, std::ssize(stage.calls)});
         } else if (array.kind == Array::Kind::Temporary && leases_[id].first == leases_[id].last && !escapes_[id]) {
           const auto [entry, is_new] = local.try_emplace(id, own.size());
           const auto units = static_cast<size_t>((call.units + stage.tiles - 1) / stage.tiles);
@@ -181,13 +193,7 @@ class MemoryPlanner {
       in_arena(*address, lease);
     }
     stage.combines.reserve(sums.size());  // Their addresses are kept.
-    for (const auto& [call, operand] : sums) {
-      const Array& array = arrays_[operand->array];
-      Combine& combine = stage.combines.emplace_back(
-          Combine{{}, operand->address, busy_parts(stage, *call), operand->combine, array.dtype, array.size});
-      in_arena(combine.copies, lease);
-      locate(combine.target, memory_of(*operand));
-    }
+    for (const auto& [call, operand] : sums) share_sum(stage, *call, *operand, moment);
   }
 
   Plan& plan_;

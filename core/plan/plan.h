@@ -37,7 +37,8 @@ struct Array {
   size_t bytes() const { return static_cast<size_t>(size) * size_of(dtype); }
 };
 
-/// Where an operand lies for one tile: `table[slot] + offset + first_row * row_bytes + part * part_bytes`.
+/// Where an operand lies for one tile: `table[slot] + offset + first_row * row_bytes + part * part_bytes`. The
+/// part is the thread that runs the tile; or for a shared sum, the tile's lot.
 struct Address {
   size_t slot = 0;
   int64_t offset = 0;
@@ -63,7 +64,7 @@ struct Operand {
   Address address = {};
 
   bool writes() const { return use != Use::Read; }
-  /// Whether all tiles add to the same memory, so that each thread needs its own copy.
+  /// Whether all tiles add to the same memory, so that each lot of them needs its own copy.
   bool is_shared_sum() const { return use == Use::Accumulate && row_stride == 0; }
 };
 
@@ -102,11 +103,11 @@ struct Call {
   bool needs_own_stage() const { return control != nullptr || collective; }
 };
 
-/// Adds up the threads' copies of a shared sum, after the barrier.
+/// Adds up the lots' copies of a shared sum, after the barrier.
 struct Combine {
   Address target;
   Address copies;
-  std::vector<int> parts;
+  std::vector<int> lots;
   ir::Op op;
   DType dtype;
   int64_t size;
@@ -114,12 +115,21 @@ struct Combine {
 
 /// The work between two barriers. Each of `parts` threads takes an equal run of the tiles, and takes each tile through
 /// all the calls. A loop, a branch or a collective call is a stage by itself.
+///
+/// A thread's run is cut into *lots*, each half of what is left. One that finishes early takes over the others' last
+/// lots. Every lot has its own copy of the shared sums, so the result is the same whoever runs it.
 struct Stage {
   std::vector<Call> calls;
   int parts = 1;
   int64_t tiles = 1;
+  int lots_each = 1;
   std::vector<Combine> combines = {};
 
+  int lots() const { return parts * lots_each; }
+  int64_t first_tile(int lot) const {
+    const int64_t each = tiles / parts;
+    return ((lot / lots_each + 1) * each) - (each >> (lot % lots_each));
+  }
   /// The first of the call's units in a tile.
   int64_t first_unit(const Call& call, int64_t tile) const { return call.units * tile / tiles; }
 };

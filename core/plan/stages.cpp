@@ -25,7 +25,7 @@ class Stager {
 
   Block run() {
     sort_calls();
-    // All of the state changes together at the end, so that an optimizer is one kernel.
+    // All of the state changes in the last stage, so that an optimizer adds no barriers.
     const int last = place_early(place_early(0));
     for (int level = last - 1; level >= 0; --level) sink_chains(level);
 

@@ -61,7 +61,7 @@ Call copy_call(ArrayId from, ArrayId to, const Arrays& arrays);
 /// The cycles of work that make one more thread worth waking, and its data worth moving.
 inline constexpr double kThreadCost = 12000;
 
-/// Sets the threads and the tiles of a stage whose calls have their units.
+/// Sets the threads, tiles and lots of a stage whose calls have their units.
 void cut_into_tiles(Stage& stage, const Arrays& arrays, const Target& target);
 
 }  // namespace cornu::plan

@@ -1,8 +1,9 @@
-// How many threads and tiles a stage is cut into.
+// How many threads, tiles and lots a stage is cut into.
 
 #include <cornu/core/plan/steps.h>
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <unordered_map>
 
@@ -51,6 +52,26 @@ std::vector<std::span<const Call>> separate_runs(std::span<const Call> calls, co
   return runs;
 }
 
+/// As many as the tiles allow, unless their copies of the shared sums would cost much time or memory.
+int lots_for_each_thread(const Stage& stage, double cost, const Arrays& arrays) {
+  constexpr int kMostLots = 4;
+  constexpr size_t kMostCopiedBytes = size_t{8} << 20U;
+  // A lot costs about this many cycles, and so many more for each byte of sums. All may add a hundredth to the stage.
+  constexpr double kLotCost = 500;
+  constexpr double kByteCost = 0.2;
+  constexpr double kAllowedShare = 0.01;
+  if (stage.parts == 1) return 1;
+  size_t bytes = 1;
+  for (const Call& call : stage.calls) {
+    for (const Operand& operand : call.operands) bytes += operand.is_shared_sum() ? arrays[operand.array].bytes() : 0;
+  }
+  const double affordable = kAllowedShare * cost / stage.parts / (kLotCost + (kByteCost * static_cast<double>(bytes)));
+  const int most =
+      std::min(kMostLots, static_cast<int>(std::bit_width(static_cast<uint64_t>(stage.tiles / stage.parts))));
+  return 1 + static_cast<int>(std::min(
+                 {affordable, most - 1.0, static_cast<double>(kMostCopiedBytes) / static_cast<double>(bytes)}));
+}
+
 }  // namespace
 
 void cut_into_tiles(Stage& stage, const Arrays& arrays, const Target& target) {
@@ -69,6 +90,7 @@ void cut_into_tiles(Stage& stage, const Arrays& arrays, const Target& target) {
   // All runs are cut alike, so what one of them shares among its tiles limits the others too.
   each = std::min(each, tiles_for_cache(stage.calls, stage.parts, arrays, target));
   stage.tiles = stage.parts * std::min(each, (units + stage.parts - 1) / stage.parts);
+  stage.lots_each = lots_for_each_thread(stage, cost, arrays);
 }
 
 }  // namespace cornu::plan

@@ -1,4 +1,5 @@
-// Measures how the time of training grows with the batch, the data and the depth, and how it falls with threads.
+// Measures how the time of training grows with the batch, the data and the depth, and how it falls with threads
+// and from mode to mode.
 
 #include <cornu/core/format.h>
 #include <cornu/cornu.h>
@@ -14,12 +15,13 @@ namespace {
 using namespace layers;
 
 constexpr int64_t kTimes = 10;
-constexpr int kTurns = 7;
+constexpr int kTurns = 11;
 
 /// A compiled model with its data, whose epochs can be timed one at a time.
 class Job {
  public:
-  Job(const Workload& workload, Ref<Model> model, int64_t batch_size, int64_t steps, int threads = thread_count())
+  Job(const Workload& workload, Ref<Model> model, int64_t batch_size, int64_t steps, int threads = thread_count(),
+      Mode mode = default_mode())
       : model_(std::move(model)),
         samples_(workload.make_data(batch_size * steps)),
         batch_size_(batch_size),
@@ -27,6 +29,7 @@ class Job {
         threads_(threads) {
     model_->compile(workload.compile_options());
     model_->set_steps_per_execution(32);
+    model_->set_mode(mode);
     epoch_seconds();  // The first epoch compiles.
   }
 
@@ -59,8 +62,8 @@ double time_ratio(const Job& longer, const Job& shorter) {
 }
 
 void print_row(const Workload& workload) {
-  const auto job = [&](int64_t batch_size, int64_t steps, int threads = thread_count()) {
-    return Job(workload, workload.make_model(), batch_size, steps, threads);
+  const auto job = [&](int64_t batch_size, int64_t steps, int threads = thread_count(), Mode mode = default_mode()) {
+    return Job(workload, workload.make_model(), batch_size, steps, threads, mode);
   };
   const int64_t batch = workload.batch_size;
   const int64_t steps = workload.steps_per_epoch;
@@ -69,7 +72,13 @@ void print_row(const Workload& workload) {
   const Job small = job(batch, few);
   const double batches = time_ratio(job(kTimes * batch, few), small);
   const double data = time_ratio(job(batch, kTimes * few), small);
-  std::fputs(strformat("{:<12}{:>10.2f}{:>10.1f}{:>10.1f}\n", workload.name, threads, batches, data).c_str(), stdout);
+  const Job graph = job(batch, steps, thread_count(), Mode::Graph);
+  const double eager = time_ratio(job(batch, steps, thread_count(), Mode::Eager), graph);
+  const double compiled = time_ratio(graph, job(batch, steps));
+  std::fputs(strformat("{:<12}{:>10.2f}{:>10.1f}{:>10.1f}{:>10.2f}{:>10.2f}\n", workload.name, threads, batches, data,
+                       eager, compiled)
+                 .c_str(),
+             stdout);
   std::fflush(stdout);
 }
 
@@ -127,8 +136,9 @@ void run(std::span<char*> names) {
   const auto wanted = [&](const Workload& workload) {
     return names.empty() || std::ranges::any_of(names, [&](std::string_view name) { return name == workload.name; });
   };
-  std::printf("The time on 1 thread over that on %d, and with ten times the batch or the data\n", thread_count());
-  std::puts("workload       threads     batch      data");
+  std::printf("The time on 1 thread over that on %d, and with ten times the batch or the data;\n", thread_count());
+  std::puts("in eager over graph mode, and in graph over the default mode");
+  std::puts("workload       threads     batch      data     eager     graph");
   for (const Workload& workload : workloads()) {
     if (wanted(workload)) print_row(workload);
   }

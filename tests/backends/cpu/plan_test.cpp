@@ -12,6 +12,7 @@
 #include <cfenv>
 #include <filesystem>
 #include <limits>
+#include <thread>
 
 namespace cornu::testing {
 namespace {
@@ -80,6 +81,77 @@ TEST_P(PlanTest, StateIsUpdatedWithoutACopy) {
   const ProgramStats stats = stats_for([&] { state.assign((state * 0.9) + 1); });
   EXPECT_EQ(stats.loops, 1);
   EXPECT_LT(stats.arena_bytes, 1000 * 1000);
+}
+
+/// Products with rows enough for many tiles, and a sum over all of them.
+Tensor long_sum(const Tensor& x, const Tensor& w) {
+  return ops::matmul(ops::transpose(x), ops::tanh(ops::matmul(x, w)));
+}
+
+TEST_P(PlanTest, SumsHaveTheSameBitsWhicheverThreadRunsALot) {
+  const ScopedSetting setting({"cpu", GetParam().mode, 5});
+  const Tensor x = random_tensor({100003, 48}, 1);
+  const Tensor w = random_tensor({48, 40}, 2, -0.1, 0.1);
+  const auto sum = jit([](const Tensor& a, const Tensor& b) { return long_sum(a, b); });
+  ASSERT_NE(sum.program(x, w)->explain().find("lots"), std::string::npos);
+  const Tensor first = sum(x, w);
+  // While one caller has the workers, the other runs every lot by itself.
+  const auto repeat = [&] {
+    for (int turn = 0; turn < 10; ++turn) EXPECT_TRUE(same_bits(sum(x, w), first));
+  };
+  const std::jthread other(repeat);
+  repeat();
+}
+
+TEST(CpuPlan, SumsOverLotsAreRight) {
+  const auto sum = [](std::span<const Tensor> x) { return Tensors{long_sum(x[0], x[1]) / 1000, ops::max(x[0], 0)}; };
+  const Tensors inputs{random_tensor({30011, 48}, 1), random_tensor({48, 40}, 2, -0.1, 0.1)};
+  EXPECT_TRUE(agrees_with_reference(sum, inputs, {.gradients = false, .threads = {2, 5}}));
+}
+
+TEST_P(PlanTest, OfSeveralBadIndicesTheFirstIsReported) {
+  const ScopedSetting setting({"cpu", GetParam().mode, 5});
+  std::vector<int32_t> indices(400000, 1);
+  for (size_t i = 150000; i < indices.size(); i += 5000) indices[i] = static_cast<int32_t>(i);
+  const Tensor table = random_tensor({8, 64}, 1);
+  const auto look_up = jit([&](const Tensor& rows) { return ops::sum(ops::tanh(ops::take(table, rows, 0)), 1); });
+  const Tensor rows(indices, {std::ssize(indices)});
+  for (int turn = 0; turn < 10; ++turn) EXPECT_TRUE(throws_with([&] { look_up(rows); }, {"150000"}));
+}
+
+TEST_P(PlanTest, ALargeUpdateFollowsItsGradient) {
+  const Variables weights{Variable(random_tensor({256, 256}, 1)), Variable(random_tensor({256, 256}, 2))};
+  const auto step = jit([&](const Tensor& x, const Tensor& y) {
+    weights[0].assign_sub(ops::matmul(ops::transpose(x), y) * 0.5);
+    weights[1].assign_sub(ops::matmul(ops::transpose(y), x) * 0.5);
+  });
+  const std::string plan = step.program(ops::ones({32, 256}), ops::ones({32, 256}))->explain();
+  EXPECT_LT(plan.find("loop 65536"), plan.rfind("matmul")) << plan;
+}
+
+TEST(CpuPlan, ProductsThatFetchAheadAreRight) {
+  // The last input only makes the data outgrow any cache.
+  const auto layers = [](std::span<const Tensor> x) {
+    Tensor y = x[0];
+    for (const Tensor& w : x.subspan(1, 3)) y = ops::tanh(ops::matmul(ops::matmul(y, w), ops::transpose(w)));
+    return Tensors{y, x[4][0]};
+  };
+  for (const int64_t rows : {32, 45}) {
+    const Tensors inputs{random_tensor({rows, 200}, 1), random_tensor({200, 256}, 2, -0.1, 0.1),
+                         random_tensor({200, 136}, 3, -0.1, 0.1), random_tensor({200, 77}, 4, -0.1, 0.1),
+                         ops::zeros({1 << 24})};
+    EXPECT_TRUE(agrees_with_reference(layers, inputs, {.gradients = false, .threads = {1, 2}})) << rows;
+  }
+}
+
+TEST(CpuPlan, ALargeVariableIsCopiedWholeByAnyNumberOfThreads) {
+  const Variable variable(ops::zeros({100003}));
+  for (const int count : {1, 3, 7}) {
+    const ScopedSetting setting({"cpu", Mode::Eager, count});
+    const Tensor values = random_tensor({100003}, count);
+    variable.assign(values);
+    EXPECT_TRUE(same_bits(variable.value(), values)) << count;
+  }
 }
 
 TEST_P(PlanTest, TheCallersFloatingPointModesSurvive) {
