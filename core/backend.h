@@ -75,6 +75,8 @@ class Backend {
 
 /// The backend in use, started if need be. Backends live until the process ends.
 const Backend& current_backend();
+/// The same, or null if none has been needed yet.
+const Backend* started_backend();
 /// The named backend, started if need be. One that is unknown or can't start is an error that says why.
 const Backend& find_backend(std::string_view name);
 /// The names that `find_backend` knows.

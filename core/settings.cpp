@@ -90,6 +90,8 @@ const Backend& current_backend() {
   return chosen_backend.compare_exchange_strong(backend, given) ? *given : *backend;
 }
 
+const Backend* started_backend() { return chosen_backend.load(std::memory_order_acquire); }
+
 std::string backend_name() { return current_backend().name(); }
 
 void set_backend(std::string_view name) { chosen_backend = &select_backend(name); }

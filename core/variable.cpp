@@ -61,8 +61,8 @@ Tensor pending_value(const Variable& variable) {
 
 void copy_value(const Device* place, const Buffer& from, const Buffer& to) {
   constexpr size_t kLeastToShare = size_t{64} << 10U;
-  const bool shared = place == nullptr && to.size() >= kLeastToShare;
-  shared ? current_backend().copy_on_host(from, to) : copy_at(place, from, to);
+  const Backend* backend = place == nullptr && to.size() >= kLeastToShare ? started_backend() : nullptr;
+  backend != nullptr ? backend->copy_on_host(from, to) : copy_at(place, from, to);
 }
 
 Tensor read_eagerly(const Variable& variable) {

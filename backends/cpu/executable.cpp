@@ -71,7 +71,7 @@ class PlanRunner {
     recorder_->expect_threads(stage.parts);
     run_lots(stage.parts, stage.lots_each, [&](int part, int lot) { run_lot(stage, part, lot, kernels); });
     if (stage.combines.empty()) return;
-    const size_t sums = recorder_->kernel_of(serial_, &stage, {}, [] { return "add the threads' sums"; });
+    const size_t sums = recorder_->kernel_of(serial_, &stage, {}, [] { return "add the lots' sums"; });
     const auto start = Recorder::Clock::now();
     combine(stage);
     recorder_->record(0, sums, start, Recorder::Clock::now());
@@ -138,7 +138,8 @@ class PlanRunner {
 
   void combine(const Stage& stage) const {
     size_t bytes = 0;
-    for (const plan::Combine& sum : stage.combines) bytes += sum.size * size_of(sum.dtype);
+    for (const plan::Combine& sum : stage.combines)
+      bytes += sum.size * size_of(sum.dtype) * ((sum.lots.size() + 1) / 2);
     if (bytes == 0) return;
     const int shares = static_cast<int>(std::clamp<size_t>(bytes / kBytesPerThread, 1, stage.parts));
     run_parts(shares, [&](int share) {

@@ -1,5 +1,6 @@
 #include <cornu/backends/cpu/lookahead.h>
 #include <cornu/backends/cpu/routine.h>
+#include <cornu/core/plan/target.h>
 
 #include <algorithm>
 #include <set>
@@ -9,8 +10,6 @@ namespace {
 
 /// The processor finds less than this by itself, soon enough.
 constexpr size_t kLeastToLookAhead = 4096;
-/// Data of fewer cores' caches than this mostly stays in the shared cache. Asking for it then costs more than it saves.
-constexpr size_t kCachesOutgrown = 12;
 
 Routine& routine_of(const plan::Call& call) { return static_cast<Routine&>(*call.routine); }
 
@@ -38,7 +37,7 @@ std::vector<Routine::Upcoming> operands_after(const plan::Stage& stage, size_t i
 void plan_lookahead(const plan::Plan& plan, size_t cache_bytes) {
   size_t given = 0;
   for (const plan::Array& array : plan.arrays) given += array.kind == plan::Array::Kind::Bound ? array.bytes() : 0;
-  if (given < kCachesOutgrown * cache_bytes) return;
+  if (!plan::outgrows_caches(given, cache_bytes)) return;  // Asking would cost more than it saves.
   plan::for_each_stage(plan.stages, [&](const plan::Stage& stage) {
     if (stage.calls[0].control) return;
     for (size_t i = 0; i < stage.calls.size(); ++i) {

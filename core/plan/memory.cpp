@@ -199,7 +199,7 @@ class MemoryPlanner {
   Plan& plan_;
   const Target& target_;
   Arrays& arrays_;
-  /// One for each array, and then one for each stage's private areas.
+  /// One for each array, and then those of the stages' private areas and shared sums.
   std::vector<Lease> leases_;
   std::vector<bool> escapes_;
   std::vector<std::pair<Stage*, int64_t>> stages_;

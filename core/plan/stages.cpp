@@ -152,16 +152,26 @@ class Stager {
     }
   }
 
-  /// Nests that nothing in the stage waits for join other nests, so that they add no kernel. But a large update follows
-  /// its gradient at once, while that is in the cache.
+  size_t bytes_committed(const std::vector<size_t>& level) const {
+    size_t bytes = 0;
+    for (const size_t call : level) {
+      for (const Operand& operand : calls_[call].operands)
+        bytes += graph_.commits[call] && operand.writes() ? operand.bytes : 0;
+    }
+    return bytes;
+  }
+
+  /// Nests that nothing in the stage waits for join other nests, so that they add no kernel. But if the state outgrows
+  /// the caches, a large update follows its gradient at once, while that is still there.
   std::vector<size_t> arranged(const std::vector<size_t>& level) {
+    const bool hurries = outgrows_caches(bytes_committed(level), target_.cache_bytes);
     std::vector<size_t> calls;
     std::vector<size_t> loners;
     std::vector<size_t> commits;
     for (const size_t call : level) {
       if (calls_[call].needs_own_stage()) continue;
       const bool alone = calls_[call].nest && chain_of(call).members.size() == 1;
-      if (graph_.commits[call] && !alone && chain_of(call).cost > kThreadCost) {
+      if (hurries && graph_.commits[call] && !alone && chain_of(call).cost > kThreadCost) {
         const auto in_chain = [&](size_t other) { return chain_[other] == chain_[call]; };
         const auto last = std::find_if(calls.rbegin(), calls.rend(), in_chain);
         calls.insert(last == calls.rend() ? calls.end() : last.base(), call);

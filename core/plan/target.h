@@ -55,4 +55,10 @@ struct Target {
 /// Lowers, fuses, updates state in place, forms stages and lays out the arena.
 Plan make_plan(const Computation& computation, const Target& target);
 
+/// Whether so much data, used once a step, is likely to leave even the cache that the cores share.
+inline bool outgrows_caches(size_t bytes, size_t cache_bytes) {
+  constexpr size_t kSharedOverOwn = 12;
+  return bytes / kSharedOverOwn >= cache_bytes;
+}
+
 }  // namespace cornu::plan

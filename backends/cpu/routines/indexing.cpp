@@ -62,7 +62,7 @@ void gather_tile(const Lookup& lookup, LookupRows rows, const Tile& tile) {
   }
 }
 
-/// A tile of entries looks through all the indices for its own. A tile of indices adds to its thread's whole table.
+/// A tile of entries looks through all the indices for its own. A tile of indices adds to its lot's whole table.
 template <class T>
 void scatter_tile(const Lookup& lookup, LookupRows rows, const Tile& tile) {
   const int64_t first = rows == LookupRows::Entries ? tile.first_row : 0;
@@ -117,7 +117,7 @@ void lower_indexing(plan::RoutineBuilder& builder) {
   const Shape& table = (gathers ? builder.input_spec(0) : builder.output_spec(0)).shape;
   const TensorSpec& indices = builder.input_spec(1);
   const Lookup lookup{table[1], indices.shape[1], table[2], indices.dtype == DType::Int64};
-  // A copy of the table for each thread pays if it is small beside what is added to it.
+  // A copy of the table for each lot pays if it is small beside what is added to it.
   const bool sums = !gathers && is_floating(builder.input_spec(0).dtype) && lookup.count >= 4 * lookup.entries;
   LookupRows rows = gathers || sums ? LookupRows::Indices : LookupRows::Entries;
   if (table[0] > 1) rows = LookupRows::Items;

@@ -106,7 +106,7 @@ class MatMul final : public Routine {
 
   Cut choose_cut() const {
     if (batch_ > 1) return Cut::Batch;
-    // Each thread then needs a copy of the result, which pays only if that is small beside the operands.
+    // Each lot then needs a copy of the result, which pays only if that is small beside the operands.
     if (flags_.transpose_a && !flags_.transpose_b && 2 * m_ * n_ <= k_ * (m_ + n_)) return Cut::Summands;
     // With few rows and a B that outgrows the cache, reading B is the work. Each thread then takes some of its stored
     // rows: the very ones that it goes on to update, if B is a weight.

@@ -70,7 +70,7 @@ class Tiling {
 
 /// The cheapest tiling, if one clearly beats the direct sum.
 std::optional<Tiling> choose_tiling(const ConvolutionSpec& spec) {
-  // Beyond this, the planes of a kernel, and each thread's planes of its gradient, take too much memory.
+  // Beyond this, the planes of a kernel, and each lot's planes of its gradient, take too much memory.
   constexpr int64_t kLargestPlane = int64_t{256} * 256;
   const auto& [op, window, images, channels, filters] = spec;
   const Ints ones{1, 1};

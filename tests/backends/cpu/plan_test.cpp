@@ -119,14 +119,14 @@ TEST_P(PlanTest, OfSeveralBadIndicesTheFirstIsReported) {
   for (int turn = 0; turn < 10; ++turn) EXPECT_TRUE(throws_with([&] { look_up(rows); }, {"150000"}));
 }
 
-TEST_P(PlanTest, ALargeUpdateFollowsItsGradient) {
-  const Variables weights{Variable(random_tensor({256, 256}, 1)), Variable(random_tensor({256, 256}, 2))};
+TEST_P(PlanTest, InALargeModelEachUpdateFollowsItsGradient) {
+  const Variables weights{Variable::zeros({{4096, 4096}}), Variable::zeros({{4096, 4096}})};
   const auto step = jit([&](const Tensor& x, const Tensor& y) {
     weights[0].assign_sub(ops::matmul(ops::transpose(x), y) * 0.5);
     weights[1].assign_sub(ops::matmul(ops::transpose(y), x) * 0.5);
   });
-  const std::string plan = step.program(ops::ones({32, 256}), ops::ones({32, 256}))->explain();
-  EXPECT_LT(plan.find("loop 65536"), plan.rfind("matmul")) << plan;
+  const std::string plan = step.program(ops::ones({32, 4096}), ops::ones({32, 4096}))->explain();
+  EXPECT_LT(plan.find("loop 16777216"), plan.rfind("matmul")) << plan;
 }
 
 TEST(CpuPlan, ProductsThatFetchAheadAreRight) {
