@@ -45,7 +45,9 @@ class PlanRunner {
 
  private:
   std::byte* at(const plan::Address& address, int64_t row = 0, int64_t part = 0) const {
-    return table_[address.slot] + address.offset + (row * address.row_bytes) + (part * address.part_bytes);
+    const size_t window = address.slot - first_window_;
+    const int64_t moved = window < windows_.size() ? loop_row_ * windows_[window].step_bytes : 0;
+    return table_[address.slot] + moved + address.offset + (row * address.row_bytes) + (part * address.part_bytes);
   }
 
   void run_control(const Call& call) const {
@@ -54,13 +56,33 @@ class PlanRunner {
       run(control.blocks[*at(call.operands[0].address) != std::byte{0} ? 0 : 1]);
       return;
     }
+    if (control.by_tile && recorder_ == nullptr) return run_by_tile(call);
     for (int64_t step = 0; step < control.length; ++step) {
-      const int64_t row = control.reverse ? control.length - 1 - step : step;
-      for (const plan::Control::Window& window : control.windows) {
-        table_[window.slot] = at(call.operands[window.operand].address) + (row * window.step_bytes);
-      }
+      move_windows(call, control.row_at(step));
       run(control.blocks[0]);
     }
+  }
+
+  void move_windows(const Call& loop, int64_t row) const {
+    for (const plan::Control::Window& window : loop.control->windows) {
+      table_[window.slot] = at(loop.operands[window.operand].address) + (row * window.step_bytes);
+    }
+  }
+
+  /// The threads are at different steps, so the table's windows stay at row 0, and each thread adds its own row.
+  void run_by_tile(const Call& loop) const {
+    const plan::Control& control = *loop.control;
+    const Stage& stage = control.blocks[0][0];
+    move_windows(loop, 0);
+    run_lots(stage.parts, stage.lots_each, [&](int part, int lot) {
+      PlanRunner own = *this;
+      own.windows_ = control.windows;
+      own.first_window_ = control.windows.empty() ? 0 : control.windows[0].slot;
+      for (int64_t step = 0; step < control.length; ++step) {
+        own.loop_row_ = control.row_at(step);
+        own.run_lot(stage, part, lot);
+      }
+    });
   }
 
   void run_recorded(const Stage& stage) const {
@@ -160,6 +182,9 @@ class PlanRunner {
   uint64_t serial_;
   std::span<std::byte*> table_;
   Recorder* recorder_ = Recorder::current();
+  std::span<const plan::Control::Window> windows_;
+  size_t first_window_ = 0;
+  int64_t loop_row_ = 0;
 };
 
 class CpuExecutable final : public HostExecutable {

@@ -36,6 +36,14 @@ class Hoister {
       const ir::Value total = outer_.emit(ir::Op::MatMul, operands, sum.product->attributes);
       results[sum.carry] = outer_.emit(ir::Op::Add, {draft_.inputs[sum.carry], total});
     }
+    for (size_t carry = 0; carry < scan_.carries; ++carry) {
+      const ir::Node* term = term_of(carry);
+      if (term != nullptr && term->op() == ir::Op::Reshape) term = old_.producer(term->inputs[0]);
+      if (term == nullptr || !sums_stacked_rows(*term)) continue;
+      const ir::Value total = outer_.emit(ir::Op::ReduceSum, {as_matrix(term->inputs[0])}, term->attributes);
+      const Shape& shape = old_.spec(old_.parameters()[carry]).shape;
+      results[carry] = outer_.emit(ir::Op::Add, {draft_.inputs[carry], outer_.reshape(total, shape)});
+    }
     for (const ir::Value y : ys) results.push_back(rows_.contains(y) ? rows_.at(y) : whole_product(*old_.producer(y)));
     return results;
   }
@@ -102,17 +110,27 @@ class Hoister {
     }
   }
 
+  /// What each step adds to a carry that is used for nothing else, or null.
+  const ir::Node* term_of(size_t carry) const {
+    const ir::Value total = old_.parameters()[carry];
+    const ir::Node* add = old_.producer(old_.results()[carry]);
+    const bool only_adds = add != nullptr && add->op() == ir::Op::Add && add->inputs[0] == total && uses_[total] == 1 &&
+                           uses_[add->outputs[0]] == 0 && old_.spec(add->inputs[1]) == old_.spec(total);
+    return only_adds ? old_.producer(add->inputs[1]) : nullptr;
+  }
+
+  /// Whether the node adds up the rows of a matrix that exists outside for all steps, as a bias's gradient does.
+  bool sums_stacked_rows(const ir::Node& node) const {
+    return node.op() == ir::Op::ReduceSum && rows_.contains(node.inputs[0]) &&
+           old_.spec(node.inputs[0]).shape.rank() == 2 && node.get<ir::attr::Axes>() == ir::attr::Axes{{0}};
+  }
+
   std::vector<Sum> find_sums() const {
     std::vector<Sum> sums;
     for (size_t i = 0; i < scan_.carries; ++i) {
-      const ir::Value total = old_.parameters()[i];
-      const ir::Node* add = old_.producer(old_.results()[i]);
-      if (add == nullptr || add->op() != ir::Op::Add || add->inputs[0] != total) continue;
-      const ir::Node* product = product_of(add->inputs[1], true);
-      if (product != nullptr && !product->get<ir::attr::MatMul>().transpose_b && uses_[total] == 1 &&
-          uses_[add->outputs[0]] == 0 && old_.spec(add->inputs[1]) == old_.spec(total)) {
-        sums.push_back({i, product});
-      }
+      const ir::Node* term = term_of(i);
+      const ir::Node* product = term != nullptr ? product_of(term->outputs[0], true) : nullptr;
+      if (product != nullptr && !product->get<ir::attr::MatMul>().transpose_b) sums.push_back({i, product});
     }
     return sums;
   }

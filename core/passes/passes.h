@@ -53,6 +53,7 @@ ir::Graph remove_dead_code(const ir::Graph& graph);
 ///     scan { x_t @ W }                      ->  X @ W;  scan { row t of that }
 ///     scan { y_t = g_t @ W }                ->  scan { stack g_t };  G @ W
 ///     scan { sum += transpose(h_t) @ g_t }  ->  scan { stack h_t, g_t };  sum + transpose(H) @ G
+///     scan { and with it, b += sum(g_t) }   ->  b + sum(G)
 ///
 /// W is an operand that the body sees whole. Only products of rank 2 move.
 ir::Graph hoist_products(const ir::Graph& graph);

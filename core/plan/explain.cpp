@@ -9,7 +9,9 @@ bool starts_kernel(const Stage& stage, size_t i) { return stage.calls[i].nest &&
 void print_block(const Block& block, const std::string& indent, std::string& text) {
   for (const Stage& stage : block) {
     if (const Control* control = stage.calls[0].control.get()) {
-      text += control->is_loop() ? strformat("{}repeat {} times:\n", indent, control->length) : indent + "if:\n";
+      text += control->is_loop() ? strformat("{}repeat {} times{}:\n", indent, control->length,
+                                             control->by_tile ? ", with no barrier" : "")
+                                 : indent + "if:\n";
       print_block(control->blocks[0], indent + "  ", text);
       if (control->is_loop()) continue;
       text += indent + "else:\n";

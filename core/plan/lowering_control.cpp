@@ -6,6 +6,17 @@
 #include <utility>
 
 namespace cornu::plan {
+namespace {
+
+/// Calls of one stage that touch the same memory do so tile by tile, and that holds from one step to the next too.
+bool needs_no_barrier(const Block& body) {
+  const auto joins_tiles = [](const Call& call) {
+    return call.checks || std::ranges::any_of(call.operands, &Operand::is_shared_sum);
+  };
+  return body.size() == 1 && body[0].parts > 1 && std::ranges::none_of(body[0].calls, joins_tiles);
+}
+
+}  // namespace
 
 void Lowering::lower_scan() {
   const auto& scan = node_->get<ir::attr::Scan>();
@@ -49,6 +60,7 @@ void Lowering::lower_scan() {
   }
 
   call.control->blocks.push_back(body.lower(parameters, rows, carries, true));
+  call.control->by_tile = needs_no_barrier(call.control->blocks[0]);
   for (size_t i = 0; i < carries.size(); ++i) arrays_[carries[i]].depth = carry_depths[i];
   emit_control(std::move(call));
 }

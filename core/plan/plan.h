@@ -148,9 +148,13 @@ struct Control {
   std::vector<Block> blocks;
   int64_t length = 0;
   bool reverse = false;
+  /// Their slots are consecutive.
   std::vector<Window> windows = {};
+  /// Whether the body is one stage whose tiles never need each other, so that a thread takes its own through all steps.
+  bool by_tile = false;
 
   bool is_loop() const { return blocks.size() == 1; }
+  int64_t row_at(int64_t step) const { return reverse ? length - 1 - step : step; }
 };
 
 struct Plan {

@@ -154,6 +154,44 @@ TEST(CpuPlan, ALargeVariableIsCopiedWholeByAnyNumberOfThreads) {
   }
 }
 
+/// A recurrent cell over the first axis of `x[0]`, with a kernel and a bias. It gives the last state and all states.
+Tensors recur(std::span<const Tensor> x, bool centres) {
+  const auto cell = [&](const TensorTree& carry, const TensorTree& input) {
+    const Tensor& state = carry.leaf();
+    const Tensor next =
+        ops::tanh(input.leaf() + ops::matmul(centres ? state - ops::mean(state, 0) : state, x[1]) + x[2]);
+    return ops::ScanResult{next, next};
+  };
+  const auto [last, all] = ops::scan(cell, ops::zeros_like(x[0][0]), x[0]);
+  return {last.leaf(), all.leaf()};
+}
+
+Tensors recurrent_inputs() {
+  return {random_tensor({9, 70, 192}, 1), random_tensor({192, 192}, 2, -0.05, 0.05), random_tensor({192}, 3)};
+}
+
+TEST_P(PlanTest, SamplesGoThroughAScanAndItsGradientWithNoBarrier) {
+  const auto loops_without_barrier = [](bool centres) {
+    const auto gradients = jit([centres](const Tensors& inputs) {
+      return weighted_gradients([&](std::span<const Tensor> x) { return recur(x, centres); }, inputs);
+    });
+    const std::string plan = gradients.program(recurrent_inputs())->explain();
+    int count = 0;
+    for (size_t at = plan.find("no barrier"); at != std::string::npos; at = plan.find("no barrier", at + 1)) ++count;
+    return count;
+  };
+  EXPECT_EQ(loops_without_barrier(false), 2);
+  EXPECT_EQ(loops_without_barrier(true), 0) << "the mean mixes the samples";
+}
+
+TEST(CpuPlan, ScansOnSeveralThreadsAreRight) {
+  for (const bool centres : {false, true}) {
+    const auto function = [&](std::span<const Tensor> x) { return recur(x, centres); };
+    EXPECT_TRUE(agrees_with_reference(function, recurrent_inputs(), {.tolerance = 1e-4, .threads = {1, 2, 5}}))
+        << centres;
+  }
+}
+
 TEST_P(PlanTest, TheCallersFloatingPointModesSurvive) {
   const Tensor x = random_tensor({100000}, 3);
   const auto third = jit([](const Tensor& v) { return v / 3; });
