@@ -56,7 +56,10 @@ class PlanRunner {
       run(control.blocks[*at(call.operands[0].address) != std::byte{0} ? 0 : 1]);
       return;
     }
-    if (control.by_tile && recorder_ == nullptr) return run_by_tile(call);
+    if (control.by_tile && recorder_ == nullptr) {
+      run_by_tile(call);
+      return;
+    }
     for (int64_t step = 0; step < control.length; ++step) {
       move_windows(call, control.row_at(step));
       run(control.blocks[0]);

@@ -141,12 +141,18 @@ void run_on_workers(int parts, FunctionRef<void(int)> task) {
 }  // namespace
 
 void run_parts(int parts, FunctionRef<void(int)> task) {
-  if (const std::unique_lock lock = hire(parts)) return run_on_workers(parts, task);
+  if (const std::unique_lock lock = hire(parts)) {
+    run_on_workers(parts, task);
+    return;
+  }
   for (int part = 0; part < parts; ++part) task(part);
 }
 
 void run_lots(int parts, int lots_each, FunctionRef<void(int, int)> task) {
-  if (lots_each == 1) return run_parts(parts, [&](int part) { task(part, part); });
+  if (lots_each == 1) {
+    run_parts(parts, [&](int part) { task(part, part); });
+    return;
+  }
   const std::unique_lock lock = hire(parts);
   if (!lock) {
     for (int lot = 0; lot < parts * lots_each; ++lot) task(0, lot);

@@ -128,7 +128,7 @@ struct Stage {
   int lots() const { return parts * lots_each; }
   int64_t first_tile(int lot) const {
     const int64_t each = tiles / parts;
-    return ((lot / lots_each + 1) * each) - (each >> (lot % lots_each));
+    return (((lot / lots_each) + 1) * each) - (each >> (lot % lots_each));
   }
   /// The first of the call's units in a tile.
   int64_t first_unit(const Call& call, int64_t tile) const { return call.units * tile / tiles; }

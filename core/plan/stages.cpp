@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 #include <queue>
+#include <ranges>
 #include <set>
 #include <unordered_map>
 
@@ -173,8 +174,8 @@ class Stager {
       const bool alone = calls_[call].nest && chain_of(call).members.size() == 1;
       if (hurries && graph_.commits[call] && !alone && chain_of(call).cost > kThreadCost) {
         const auto in_chain = [&](size_t other) { return chain_[other] == chain_[call]; };
-        const auto last = std::find_if(calls.rbegin(), calls.rend(), in_chain);
-        calls.insert(last == calls.rend() ? calls.end() : last.base(), call);
+        const auto after = std::ranges::find_if(std::views::reverse(calls), in_chain).base();
+        calls.insert(after == calls.begin() ? calls.end() : after, call);
       } else if (graph_.commits[call]) {
         commits.push_back(call);
       } else {

@@ -13,6 +13,8 @@ using plan::Use;
 
 /// Up to here, a product spends about as long reading B as multiplying by it.
 constexpr int64_t kFewRows = 64;
+/// Bringing this much of B to every thread takes longer than a barrier.
+constexpr size_t kLeastBytesToDivide = size_t{256} << 10U;
 /// Putting bfloat16 numbers in pairs is a pass over both operands, which a product with a short side can't repay.
 constexpr int64_t kLeastToPair = 16;
 /// In fewer cycles, little memory could arrive.
@@ -37,7 +39,7 @@ class MatMul final : public Routine {
         k_(builder.input_spec(0).shape[flags_.transpose_a ? -2 : -1]),
         batch_(builder.output_spec(0).shape.numel() / (m_ * n_)),
         kernels_(choose_kernels()),
-        cut_(choose_cut()),
+        cut_(choose_cut(builder)),
         packed_(packs_once(builder)) {}
 
   static void lower(plan::RoutineBuilder& builder) {
@@ -47,9 +49,10 @@ class MatMul final : public Routine {
     const double cost = product->cost();
     const plan::Region b = product->packed_ ? product->pack(builder) : builder.input(1);
     const bool a_by_rows = cut == Cut::Batch || cut == (product->flags_.transpose_a ? Cut::Summands : Cut::Rows);
+    const bool b_by_rows = cut == Cut::Batch || cut == Cut::Summands || product->has_own_rows_of_b();
     builder.call(std::move(product), rows, cost,
                  {{builder.input(0), Use::Read, a_by_rows},
-                  {b, Use::Read, cut == Cut::Batch || cut == Cut::Summands},
+                  {b, Use::Read, b_by_rows},
                   {builder.output(0), cut == Cut::Summands ? Use::Accumulate : Use::Write,
                    cut == Cut::Batch || cut == Cut::Rows}});
   }
@@ -75,7 +78,7 @@ class MatMul final : public Routine {
     } else if (cut_ == Cut::Panels) {
       const int64_t first = tile.first_row * kernels_.panel;
       p.n = std::min(tile.rows * kernels_.panel, n_ - first);
-      p.b.data = b + (first * p.b.column_stride * element_);
+      if (!has_own_rows_of_b()) p.b.data = b + (first * p.b.column_stride * element_);
       p.c = c + (first * element_);
     } else if (cut_ == Cut::Summands) {
       p.k = tile.rows;
@@ -95,6 +98,7 @@ class MatMul final : public Routine {
   Matrix left(const void* a) const { return flags_.transpose_a ? Matrix{a, 1, m_} : Matrix{a, k_, 1}; }
   Matrix right(const void* b) const { return flags_.transpose_b ? Matrix{b, 1, k_} : Matrix{b, n_, 1}; }
   int64_t panels() const { return (n_ + kernels_.panel - 1) / kernels_.panel; }
+  bool has_own_rows_of_b() const { return cut_ == Cut::Panels && flags_.transpose_b && n_ % kernels_.panel == 0; }
 
   const ProductKernels& choose_kernels() const {
     const VectorKernels& all = machine().kernels;
@@ -104,13 +108,14 @@ class MatMul final : public Routine {
     return pairs ? all.bfloat16 : all.float32;
   }
 
-  Cut choose_cut() const {
+  Cut choose_cut(const plan::RoutineBuilder& builder) const {
     if (batch_ > 1) return Cut::Batch;
     // Each lot then needs a copy of the result, which pays only if that is small beside the operands.
     if (flags_.transpose_a && !flags_.transpose_b && 2 * m_ * n_ <= k_ * (m_ + n_)) return Cut::Summands;
-    // With few rows and a B that outgrows the cache, reading B is the work. Each thread then takes some of its stored
-    // rows: the very ones that it goes on to update, if B is a weight.
-    if (!flags_.transpose_a && m_ <= kFewRows && static_cast<size_t>(k_ * n_ * element_) >= machine().cache_bytes) {
+    // With few rows and a large B, reading B is the work. Each thread then takes some of its stored rows: the very ones
+    // that it goes on to update, if B is a weight. But a loop keeps its B in every thread's cache if it fits there.
+    const size_t large = builder.is_invariant(1) ? machine().cache_bytes : kLeastBytesToDivide;
+    if (!flags_.transpose_a && m_ <= kFewRows && static_cast<size_t>(k_ * n_ * element_) >= large) {
       return !flags_.transpose_b && k_ >= 8 * m_ ? Cut::Summands : Cut::Panels;
     }
     return m_ < 12 && panels() > m_ ? Cut::Panels : Cut::Rows;

@@ -59,5 +59,26 @@ TEST(CpuProduct, IsRightForFewRowsByATransposedRightOperand) {
   }
 }
 
+TEST(CpuProduct, IsRightWhenThreadsDivideAWeightThatIsThenUpdated) {
+  // Whole panels or not, and so many of them that the update can join the product's stage.
+  for (const int64_t inputs : {256, 300, 2048}) {
+    const auto train = [&](const Setting& setting) {
+      const Variable w(random_tensor({inputs, 320}, 1, -0.05, 0.05));
+      const auto step = [&](std::span<const Tensor> x) {
+        const Tensor y = ops::tanh(ops::matmul(x[0], w));
+        const Tensor back = ops::matmul(y, ops::transpose(w));
+        w.assign_sub(ops::matmul(ops::transpose(x[0]), y) * 0.01);
+        return Tensors{back};
+      };
+      const Tensor back = run_in(setting, step, {random_tensor({19, inputs}, 2)})[0];
+      return Tensors{back, w.value()};
+    };
+    const Tensors expected = train({"reference", Mode::Eager});
+    for (const int threads : {1, 2, 5}) {
+      EXPECT_TRUE(results_agree(train({"cpu", Mode::Jit, threads}), expected, 1e-5)) << inputs << " on " << threads;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace cornu::testing
