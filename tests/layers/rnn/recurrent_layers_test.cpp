@@ -171,10 +171,13 @@ TEST(Recurrent, WrappersAreOneLoopEachAndComeBackFromAFile) {
   Sequential model{Input({kUnknown, 4, 2}), ConvLSTM1D(2, 2, {.return_sequences = true}), TimeDistributed(Flatten()),
                    Bidirectional(GRU(2, {.return_sequences = true})), RNN({GRUCell(2), GRUCell(1)})};
   model.compile({.optimizer = "sgd", .loss = "mse"});
-  const auto kernels = [&](int64_t steps) {
-    return model.train_program(TensorSpec{{2, steps, 4, 2}}, TensorSpec{{2, 1}})->stats().kernels;
+  // How the calls are grouped into kernels depends on whether they are worth sharing among threads.
+  const auto calls = [&](int64_t steps) {
+    const ProgramStats stats = model.train_program(TensorSpec{{2, steps, 4, 2}}, TensorSpec{{2, 1}})->stats();
+    return std::pair(stats.loops, stats.library_calls);
   };
-  EXPECT_EQ(kernels(1000), kernels(100));
+  EXPECT_EQ(calls(1000), calls(100));
+  EXPECT_EQ(calls(10000), calls(100));
   EXPECT_TRUE(same_bits(load_model(model_to_bytes(model))(wave({2, 3, 4, 2})), model(wave({2, 3, 4, 2}))));
   EXPECT_EQ(model.get_layer(-1).as<RNN>()->cell()->children()[1].attribute, "cells/gru_cell_1");
 }
