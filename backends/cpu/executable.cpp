@@ -20,6 +20,21 @@ using plan::Stage;
 
 std::atomic<uint64_t> last_serial = 0;
 
+/// How far a loop's windows lie from where the table has them, for a thread that is at a step of its own.
+struct OwnStep {
+  std::span<const plan::Control::Window> windows;
+  int64_t row;
+
+  int64_t operator()(size_t slot) const {
+    const size_t window = windows.empty() ? 0 : slot - windows[0].slot;
+    return window < windows.size() ? row * windows[window].step_bytes : 0;
+  }
+};
+
+struct CommonStep {
+  int64_t operator()(size_t /*slot*/) const { return 0; }
+};
+
 class PlanRunner {
  public:
   PlanRunner(const plan::Plan& plan, uint64_t serial, std::span<std::byte*> table)
@@ -45,9 +60,7 @@ class PlanRunner {
 
  private:
   std::byte* at(const plan::Address& address, int64_t row = 0, int64_t part = 0) const {
-    const size_t window = address.slot - first_window_;
-    const int64_t moved = window < windows_.size() ? loop_row_ * windows_[window].step_bytes : 0;
-    return table_[address.slot] + moved + address.offset + (row * address.row_bytes) + (part * address.part_bytes);
+    return table_[address.slot] + address.offset + (row * address.row_bytes) + (part * address.part_bytes);
   }
 
   void run_control(const Call& call) const {
@@ -78,12 +91,8 @@ class PlanRunner {
     const Stage& stage = control.blocks[0][0];
     move_windows(loop, 0);
     run_lots(stage.parts, stage.lots_each, [&](int part, int lot) {
-      PlanRunner own = *this;
-      own.windows_ = control.windows;
-      own.first_window_ = control.windows.empty() ? 0 : control.windows[0].slot;
       for (int64_t step = 0; step < control.length; ++step) {
-        own.loop_row_ = control.row_at(step);
-        own.run_lot(stage, part, lot);
+        run_lot(stage, part, lot, {}, OwnStep{control.windows, control.row_at(step)});
       }
     });
   }
@@ -103,7 +112,8 @@ class PlanRunner {
   }
 
   /// With `kernels`, each call is timed under its number there.
-  void run_lot(const Stage& stage, int part, int lot, std::span<const size_t> kernels = {}) const {
+  template <class Step = CommonStep>
+  void run_lot(const Stage& stage, int part, int lot, std::span<const size_t> kernels = {}, Step moved = {}) const {
     std::array<std::byte*, kernel::kMaxOperands> operands;
     Lookahead lookahead;
     const int64_t first_tile = stage.tiles == 1 ? 0 : stage.first_tile(lot);
@@ -119,13 +129,15 @@ class PlanRunner {
           tile.first = first == stage.first_unit(call, first_tile);
           if (tile.rows == 0) continue;
         }
-        for (size_t i = 0; i < call.operands.size(); ++i) {
-          const plan::Operand& operand = call.operands[i];
-          operands[i] = at(operand.address, tile.first_row, operand.is_shared_sum() ? lot : part);
-          if (operand.use == plan::Use::Accumulate && call.nest) start_sum(operand, operands[i], tile);
+        std::byte** next = operands.data();
+        for (const plan::Operand& operand : call.operands) {
+          std::byte* const memory =
+              at(operand.address, tile.first_row, operand.is_shared_sum() ? lot : part) + moved(operand.address.slot);
+          if (operand.use == plan::Use::Accumulate && call.nest) start_sum(operand, memory, tile);
+          *next++ = memory;
         }
         const auto& routine = static_cast<const Routine&>(*call.routine);
-        if (!routine.upcoming.empty()) tile.lookahead = &(lookahead = look_ahead(routine, stage, index, part));
+        if (!routine.upcoming.empty()) tile.lookahead = &(lookahead = look_ahead(routine, stage, index, part, moved));
         const auto start = kernels.empty() ? Recorder::Clock::time_point() : Recorder::Clock::now();
         routine.run(tile);
         if (!kernels.empty())
@@ -134,11 +146,12 @@ class PlanRunner {
     }
   }
 
-  Lookahead look_ahead(const Routine& routine, const Stage& stage, int64_t tile, int part) const {
+  Lookahead look_ahead(const Routine& routine, const Stage& stage, int64_t tile, int part, auto moved) const {
     Lookahead lookahead;
     for (const auto& [call, operand] : std::views::reverse(routine.upcoming)) {
       const auto start = [&](int64_t index) {
-        return at(operand->address, stage.first_unit(*call, index) * (call->rows / call->units), part);
+        return at(operand->address, stage.first_unit(*call, index) * (call->rows / call->units), part) +
+               moved(operand->address.slot);
       };
       const std::byte* end = operand->row_stride != 0 ? start(tile + 1) : start(tile) + operand->bytes;
       lookahead.runs[lookahead.count++] = {start(tile), end};
@@ -185,9 +198,6 @@ class PlanRunner {
   uint64_t serial_;
   std::span<std::byte*> table_;
   Recorder* recorder_ = Recorder::current();
-  std::span<const plan::Control::Window> windows_;
-  size_t first_window_ = 0;
-  int64_t loop_row_ = 0;
 };
 
 class CpuExecutable final : public HostExecutable {
