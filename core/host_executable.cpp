@@ -4,6 +4,17 @@
 #include <cstring>
 
 namespace cornu {
+namespace {
+
+/// A small batch is gathered before fetching ahead within it can help. So the next one is fetched during this step.
+void fetch_small_batch(const std::byte* source, std::span<const int64_t> rows, size_t row_bytes) {
+  constexpr size_t kCacheLine = 64;
+  constexpr size_t kMostRows = 64;
+  if (row_bytes > kCacheLine || rows.size() > kMostRows) return;
+  for (const int64_t row : rows) __builtin_prefetch(source + (row * row_bytes));
+}
+
+}  // namespace
 
 HostExecutable::HostExecutable(const Computation& computation, size_t arena_bytes, size_t extra_pointers)
     : arena_bytes_(arena_bytes),
@@ -63,6 +74,7 @@ void HostExecutable::run_steps(const RunArguments& arguments, Workspace& workspa
       if (batch.data() == nullptr) batch = Buffer::allocate(rows * row_bytes);
       gather_rows(data, batches.order.subspan(first, rows), row_bytes, batch.data());
       workspace.pointers[i] = batch.data();
+      if (index + 1 < batches.steps) fetch_small_batch(data, batches.order.subspan(first + rows, rows), row_bytes);
     }
     for (size_t i = 0; i < output_bytes_.size(); ++i) {
       outputs[i] = arguments.outputs[i].data() + (batches.append_outputs ? index * output_bytes_[i] : 0);

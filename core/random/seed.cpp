@@ -116,13 +116,14 @@ int64_t derive_seed(int64_t seed, int64_t part) {
   return static_cast<int64_t>(scrambled(scrambled(seed) + (static_cast<uint64_t>(part) * kGoldenStep)));
 }
 
-// Fisher and Yates's shuffle. The remainder's bias, count / 2^64, is beyond any test.
+// Fisher and Yates's shuffle. The bias of scaling 64 bits to a place, count / 2^64, is beyond any test.
 Ints permutation(int64_t count, int64_t seed) {
   if (count < 0) fail("permutation: the count can't be negative, got {}", count);
   Ints order(count);
   std::iota(order.begin(), order.end(), 0);
   for (int64_t last = count - 1; last > 0; --last) {
-    std::swap(order[last], order[static_cast<uint64_t>(derive_seed(seed, last)) % static_cast<uint64_t>(last + 1)]);
+    const auto bits = static_cast<uint64_t>(derive_seed(seed, last));
+    std::swap(order[last], order[static_cast<size_t>((__uint128_t{bits} * static_cast<uint64_t>(last + 1)) >> 64U)]);
   }
   return order;
 }
