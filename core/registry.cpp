@@ -16,6 +16,8 @@
 namespace cornu {
 namespace {
 
+using detail::ClassInfo;
+
 struct ClassTable {
   std::mutex mutex;
   std::list<ClassInfo> classes;
@@ -75,6 +77,48 @@ std::string optional_text(const Config& object, std::string_view key) {
 
 }  // namespace
 
+std::string class_name_of(const std::type_info& type) {
+  if (const ClassInfo* info = detail::find_class(type)) return info->class_name;
+  std::string name = demangled(type);
+  // A class that is local to a function has that function's signature among its scopes.
+  if (name.ends_with('>')) name.erase(name.find('<'));
+  const size_t scope = name.rfind("::");
+  return scope == std::string::npos ? name : name.substr(scope + 2);
+}
+
+std::string snake_case(std::string_view name) {
+  std::string snake;
+  for (size_t i = 0; i < name.size(); ++i) {
+    if (!is_capital(name[i])) {
+      snake += name[i];
+      continue;
+    }
+    if (i > 0 && (is_small(name[i - 1]) || (i + 1 < name.size() && is_small(name[i + 1])))) snake += '_';
+    snake += static_cast<char>(name[i] - 'A' + 'a');
+  }
+  return snake;
+}
+
+std::string snake_name_of(const std::type_info& type) {
+  const ClassInfo* info = detail::find_class(type);
+  return snake_case(info != nullptr && !info->internal_name.empty() ? info->internal_name : class_name_of(type));
+}
+
+std::string unique_name(std::string_view prefix) {
+  ClassTable& table = class_table();
+  const Lock lock(table.mutex);
+  const int64_t count = table.name_counts[std::string(prefix)]++;
+  return count == 0 ? std::string(prefix) : strformat("{}_{}", prefix, count);
+}
+
+void reset_unique_names() {
+  ClassTable& table = class_table();
+  const Lock lock(table.mutex);
+  table.name_counts.clear();
+}
+
+namespace detail {
+
 const ClassInfo* find_class(const std::type_info& type) {
   ClassTable& table = class_table();
   const Lock lock(table.mutex);
@@ -97,7 +141,7 @@ const ClassInfo& class_of_config(std::string_view family, const Config& object) 
         },
         [](const ClassInfo& info) { return saved_name(info); });
   } catch (const ArgumentError&) {
-    if (from_keras) detail::refuse_if_catalogued(family, name);
+    if (from_keras) refuse_if_catalogued(family, name);
     throw;
   }
 }
@@ -106,48 +150,6 @@ bool is_builtin_class(const std::type_info& type) {
   const ClassInfo* info = find_class(type);
   return info != nullptr && !info->module.empty();
 }
-
-std::string class_name_of(const std::type_info& type) {
-  if (const ClassInfo* info = find_class(type)) return info->class_name;
-  std::string name = demangled(type);
-  // A class that is local to a function has that function's signature among its scopes.
-  if (name.ends_with('>')) name.erase(name.find('<'));
-  const size_t scope = name.rfind("::");
-  return scope == std::string::npos ? name : name.substr(scope + 2);
-}
-
-std::string snake_case(std::string_view name) {
-  std::string snake;
-  for (size_t i = 0; i < name.size(); ++i) {
-    if (!is_capital(name[i])) {
-      snake += name[i];
-      continue;
-    }
-    if (i > 0 && (is_small(name[i - 1]) || (i + 1 < name.size() && is_small(name[i + 1])))) snake += '_';
-    snake += static_cast<char>(name[i] - 'A' + 'a');
-  }
-  return snake;
-}
-
-std::string snake_name_of(const std::type_info& type) {
-  const ClassInfo* info = find_class(type);
-  return snake_case(info != nullptr && !info->internal_name.empty() ? info->internal_name : class_name_of(type));
-}
-
-std::string unique_name(std::string_view prefix) {
-  ClassTable& table = class_table();
-  const Lock lock(table.mutex);
-  const int64_t count = table.name_counts[std::string(prefix)]++;
-  return count == 0 ? std::string(prefix) : strformat("{}_{}", prefix, count);
-}
-
-void reset_unique_names() {
-  ClassTable& table = class_table();
-  const Lock lock(table.mutex);
-  table.name_counts.clear();
-}
-
-namespace detail {
 
 bool has_builtin(std::string_view family, std::string_view class_name) {
   ClassTable& table = class_table();

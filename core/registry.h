@@ -13,6 +13,19 @@
 
 namespace cornu {
 
+/// The name in the registry, or else the C++ name without its namespaces.
+std::string class_name_of(const std::type_info& type);
+/// Keras's snake case: "MaxPooling2D" gives "max_pooling2d", and "PReLU" gives "p_re_lu".
+std::string snake_case(std::string_view name);
+/// What Keras calls an object of the class in automatic names and in weights files: the snake case of its class.
+std::string snake_name_of(const std::type_info& type);
+/// Keras's automatic names: "dense", then "dense_1" and so on.
+std::string unique_name(std::string_view prefix);
+/// Starts the automatic names afresh, as Keras's `clear_session` does.
+void reset_unique_names();
+
+namespace detail {
+
 /// What the registry knows of a class. Its untyped pointers point to the family's base class.
 struct ClassInfo {
   std::string family = {};
@@ -37,19 +50,6 @@ const ClassInfo* find_class(const std::type_info& type);
 bool is_builtin_class(const std::type_info& type);
 /// The entry that Keras's `{module, class_name, registered_name}` stands for. An unknown class is an error.
 const ClassInfo& class_of_config(std::string_view family, const Config& object);
-
-/// The name in the registry, or else the C++ name without its namespaces.
-std::string class_name_of(const std::type_info& type);
-/// Keras's snake case: "MaxPooling2D" gives "max_pooling2d", and "PReLU" gives "p_re_lu".
-std::string snake_case(std::string_view name);
-/// What Keras calls an object of the class in automatic names and in weights files: the snake case of its class.
-std::string snake_name_of(const std::type_info& type);
-/// Keras's automatic names: "dense", then "dense_1" and so on.
-std::string unique_name(std::string_view prefix);
-/// Starts the automatic names afresh, as Keras's `clear_session` does.
-void reset_unique_names();
-
-namespace detail {
 
 void add_class(ClassInfo info);
 Config object_to_config(const std::type_info& type, Config config);
@@ -105,14 +105,15 @@ void register_class(const std::string& name) {
   detail::add_class<T>({.registered_name = name});
 }
 
-/// The same for one of Keras's classes: `register_builtin<Dense>("keras.layers", "Dense")`.
+/// For Cornu's own code: the same for one of Keras's classes, as in `register_builtin<Dense>("keras.layers", "Dense")`.
 template <class T>
 void register_builtin(const std::string& module, const std::string& class_name,
                       const std::vector<std::string>& aliases = {}) {
   detail::add_class<T>({.module = module, .class_name = class_name, .aliases = aliases});
 }
 
-/// As a constant beside a class's code, runs a function that registers it when the program starts.
+/// For Cornu's own code. As a constant beside a class's code, runs a function that registers it when the program
+/// starts.
 struct Registration {
   explicit Registration(void (*registers)()) { registers(); }
 };

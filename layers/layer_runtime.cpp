@@ -1,11 +1,8 @@
-// All that happens around a layer's `build` and `call`.
+// Entering a layer: building it, recording a symbolic call, and saying where an error arose.
 
 #include <cornu/core/fork.h>
 #include <cornu/core/format.h>
 #include <cornu/core/lasting.h>
-#include <cornu/core/log.h>
-#include <cornu/core/ops/creation.h>
-#include <cornu/core/ops/operators.h>
 #include <cornu/core/scope.h>
 #include <cornu/layers/layer_call.h>
 #include <cornu/layers/layer_state.h>
@@ -21,44 +18,6 @@ thread_local LayerRuntime* innermost_frame = nullptr;
 std::recursive_mutex& build_mutex() {
   static std::recursive_mutex mutex;
   return mutex;
-}
-
-bool any_leaf(const TensorTree& tree, bool (Tensor::*test)() const) {
-  bool found = false;
-  tree.for_each([&](const Tensor& tensor) { found = found || (tensor.defined() && (tensor.*test)()); });
-  return found;
-}
-
-/// The masks that ride on the tensors, or none if there are none.
-TensorTree masks_of(const TensorTree& tensors) {
-  TensorTree masks = tensors.map([](const Tensor& tensor) { return tensor.mask(); });
-  return any_leaf(masks, &Tensor::defined) ? masks : TensorTree();
-}
-
-/// One entry for each leaf and for each hole, so that `{none, mask}` lines up with `{a, b}`.
-void flatten_with_holes(const TensorTree& tree, Tensors& flat) {
-  if (tree.is_none() || tree.is_leaf()) flat.push_back(tree.is_leaf() ? tree.leaf() : Tensor());
-  for (const TensorTree& child : tree.children()) flatten_with_holes(child, flat);
-}
-
-/// The tensors with these masks in turn. One that has a mask keeps it unless `replace` is set.
-TensorTree with_masks(const TensorTree& tensors, const TensorTree& masks, bool replace) {
-  Tensors flat;
-  flatten_with_holes(masks, flat);
-  size_t next = 0;
-  return tensors.map([&](const Tensor& tensor) {
-    const Tensor mask = next < flat.size() ? flat[next] : Tensor();
-    ++next;
-    const bool keep = !tensor.defined() || !mask.defined() || (!replace && tensor.mask().defined());
-    return keep ? tensor : tensor.with_mask(mask);
-  });
-}
-
-TensorTree cast_floats(const TensorTree& tensors, DType dtype) {
-  return tensors.map([&](const Tensor& tensor) {
-    const bool fits = !tensor.defined() || !is_floating(tensor.dtype()) || tensor.dtype() == dtype;
-    return fits ? tensor : ops::cast(tensor, dtype).with_mask(tensor.mask());
-  });
 }
 
 /// `specs_of`, with none for an undefined tensor.
@@ -85,7 +44,7 @@ Ref<Layer> shared_layer(Layer& layer, bool temporary) {
         "Declare it as `Ref layer = {}(...);`",
         layer.describe(), type);
   }
-  const ClassInfo* info = find_class(typeid(layer));
+  const detail::ClassInfo* info = detail::find_class(typeid(layer));
   if (info == nullptr || info->move_to_heap == nullptr) {
     fail(R"(a temporary {0} was called on a symbolic tensor, but it can't be kept unless its class is registered and )"
          R"(can be moved. Write `make<{0}>(...)(x)`, or first call register_class<{0}>("package>{0}"))",
@@ -237,48 +196,6 @@ void LayerRuntime::build_own(const SpecTree& inputs, const SpecTree& arguments) 
   if (state_.parts.input_spec) state_.parts.input_spec->check(inputs);
 }
 
-TensorTree LayerRuntime::compute(const TensorTree& inputs, const CallOptions& given) {
-  CallOptions options = given;
-  options.training = training_;
-  TensorTree fitted = inputs;
-  const DType dtype = state_.full_precision ? state_.policy.variable_dtype() : state_.policy.compute_dtype();
-  if (state_.autocast) {
-    fitted = cast_floats(inputs, dtype);
-    options.tensors = cast_floats(given.tensors, dtype);
-  }
-  const bool mask_given = any_leaf(options.mask, &Tensor::defined);
-  if (mask_given) fitted = with_masks(fitted, options.mask, true);
-  const TensorTree mask = mask_given ? options.mask : masks_of(fitted);
-  // As in Keras, a mask that only rides on the input is no argument of a call that has an initial state.
-  options.mask = mask_given || options.tensor("initial_state").is_none() ? mask : TensorTree();
-
-  TensorTree outputs;
-  {
-    const AutocastScope autocast(is_half(dtype) ? dtype : DType::Float32);
-    outputs = layer_.call(fitted, options);
-  }
-  if (dtype != state_.policy.compute_dtype()) outputs = cast_floats(outputs, state_.policy.compute_dtype());
-
-  if (state_.activity_regularizer) {
-    outputs.for_each([&](const Tensor& output) {
-      if (!output.defined()) return;
-      // The penalty is by sample, so that its strength does not depend on the batch size.
-      const int64_t samples = output.rank() == 0 ? 1 : std::max<int64_t>(output.dim(0), 1);
-      layer_.add_loss(state_.activity_regularizer(ops::cast(output, arithmetic_type(output.dtype()))) /
-                      static_cast<double>(samples));
-    });
-  }
-  return with_output_masks(std::move(outputs), fitted, mask);
-}
-
-TensorTree LayerRuntime::with_output_masks(TensorTree outputs, const TensorTree& inputs, const TensorTree& mask) {
-  bool all_masked = true;
-  outputs.for_each([&](const Tensor& output) { all_masked = all_masked && output.mask().defined(); });
-  if (all_masked) return outputs;
-  const TensorTree masks = layer_.compute_mask(inputs, mask);
-  return masks.is_none() ? outputs : with_masks(outputs, masks, false);
-}
-
 TensorTree LayerRuntime::record(const Ref<Layer>& layer, const TensorTree& inputs, const CallOptions& options) {
   inferring_ = true;
   Tensors flat;
@@ -391,15 +308,5 @@ void Layer::build(const SpecTree& /*inputs*/) {}
 void Layer::build_with_arguments(const SpecTree& inputs, const SpecTree& /*arguments*/) { build(inputs); }
 
 SpecTree Layer::compute_output_spec(const SpecTree& /*inputs*/) const { return {}; }
-
-TensorTree Layer::compute_mask(const TensorTree& /*inputs*/, const TensorTree& mask) {
-  if (supports_masking()) return mask;
-  if (!mask.is_none() && !state().warned_of_mask.exchange(true)) {
-    write_log(LogLevel::Warning, strformat("{} got an input with a mask but does not support masking, so the layers "
-                                           "after it will not see the mask",
-                                           describe()));
-  }
-  return {};
-}
 
 }  // namespace cornu

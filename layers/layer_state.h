@@ -85,4 +85,10 @@ class LayerRuntime {
   std::string failed_subject_;
 };
 
+inline bool any_leaf(const TensorTree& tree, bool (Tensor::*test)() const) {
+  bool found = false;
+  tree.for_each([&](const Tensor& tensor) { found = found || (tensor.defined() && (tensor.*test)()); });
+  return found;
+}
+
 }  // namespace cornu

@@ -63,7 +63,7 @@ void require_letters(std::string_view equation, std::string_view what, std::stri
 /// A variance-scaling initializer that knows which of the kernel's axes make its fan-in and which its fan-out.
 Ref<Initializer> with_fans(const Ref<Initializer>& initializer, const Ints& input_axes, const Ints& output_axes) {
   const Initializer* object = initializer.get();
-  if (object == nullptr || find_class(typeid(*object)) == nullptr) return initializer;
+  if (object == nullptr || detail::find_class(typeid(*object)) == nullptr) return initializer;
   Config arguments = object->get_config();
   const Config* given = arguments.find("input_axes");
   if (given == nullptr || !given->is_null()) return initializer;

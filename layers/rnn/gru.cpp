@@ -57,7 +57,7 @@ RNNCell::Step GRUCell::begin_sequence(const Shape& input, bool training) const {
 }
 
 bool GRUCell::has_builtin_step() const {
-  return is_builtin_class(typeid(*this)) && options_.activation.is_builtin() &&
+  return detail::is_builtin_class(typeid(*this)) && options_.activation.is_builtin() &&
          options_.recurrent_activation.is_builtin();
 }
 

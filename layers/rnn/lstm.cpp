@@ -36,7 +36,7 @@ RNNCell::Step LSTMCell::begin_sequence(const Shape& input, bool training) const 
 }
 
 bool LSTMCell::has_builtin_step() const {
-  return is_builtin_class(typeid(*this)) && options_.activation.is_builtin() &&
+  return detail::is_builtin_class(typeid(*this)) && options_.activation.is_builtin() &&
          options_.recurrent_activation.is_builtin();
 }
 

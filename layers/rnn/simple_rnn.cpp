@@ -32,7 +32,7 @@ RNNCell::Step SimpleRNNCell::begin_sequence(const Shape& input, bool training) c
 }
 
 bool SimpleRNNCell::has_builtin_step() const {
-  return is_builtin_class(typeid(*this)) && options_.activation.is_builtin();
+  return detail::is_builtin_class(typeid(*this)) && options_.activation.is_builtin();
 }
 
 SimpleRNN::SimpleRNN(int64_t units, const Options& options)

@@ -113,7 +113,7 @@ void Optimizer::decay_and_update(Tensors gradients, const Variables& variables) 
     update({inputs.begin(), inputs.end() - 1}, variables, rate);
     return Tensors();
   };
-  is_builtin_class(typeid(*this)) ? fused(change, gradients) : change(gradients);
+  detail::is_builtin_class(typeid(*this)) ? fused(change, gradients) : change(gradients);
 }
 
 void Optimizer::accumulate_or_update(Tensors gradients, const Variables& variables, int64_t period) {
