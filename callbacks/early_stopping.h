@@ -5,8 +5,8 @@
 namespace cornu::callbacks {
 
 struct EarlyStoppingOptions {
-  CORNU_OPTIONS(CORNU_MONITOR, (double, min_delta, 0.0, rules::kFinite), (int64_t, patience, 0, rules::kNonNegative),
-                (int, verbose, 0, rules::kNonNegative), CORNU_MONITOR_MODE,
+  CORNU_OPTIONS(CORNU_MONITOR_, (double, min_delta, 0.0, rules::kFinite), (int64_t, patience, 0, rules::kNonNegative),
+                (int, verbose, 0, rules::kNonNegative), CORNU_MONITOR_MODE_,
                 (std::optional<double>, baseline, {}, rules::kFinite), (bool, restore_best_weights, false),
                 (int64_t, start_from_epoch, 0, rules::kNonNegative))
 };

@@ -6,8 +6,8 @@
 namespace cornu::callbacks {
 
 struct ModelCheckpointOptions {
-  CORNU_OPTIONS(CORNU_MONITOR, (int, verbose, 0, rules::kNonNegative), (bool, save_best_only, false),
-                (bool, save_weights_only, false), CORNU_MONITOR_MODE, (Frequency, save_freq, "epoch"),
+  CORNU_OPTIONS(CORNU_MONITOR_, (int, verbose, 0, rules::kNonNegative), (bool, save_best_only, false),
+                (bool, save_weights_only, false), CORNU_MONITOR_MODE_, (Frequency, save_freq, "epoch"),
                 (std::optional<double>, initial_value_threshold, {}, rules::kFinite))
 };
 

@@ -5,8 +5,8 @@
 namespace cornu::callbacks {
 
 struct ReduceLROnPlateauOptions {
-  CORNU_OPTIONS(CORNU_MONITOR, (double, factor, 0.1, rules::kBelowOne), (int64_t, patience, 10, rules::kNonNegative),
-                (int, verbose, 0, rules::kNonNegative), CORNU_MONITOR_MODE, (double, min_delta, 1e-4, rules::kFinite),
+  CORNU_OPTIONS(CORNU_MONITOR_, (double, factor, 0.1, rules::kBelowOne), (int64_t, patience, 10, rules::kNonNegative),
+                (int, verbose, 0, rules::kNonNegative), CORNU_MONITOR_MODE_, (double, min_delta, 1e-4, rules::kFinite),
                 (int64_t, cooldown, 0, rules::kNonNegative), (double, min_lr, 0.0, rules::kNonNegative))
 };
 

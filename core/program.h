@@ -15,7 +15,7 @@ class RunQueue;
 
 using TreeFunction = FunctionRef<TensorTree(const TensorTree&)>;
 
-/// Which rows of a data set a run of consecutive steps takes. The batch size is the program's own.
+/// For Cornu's own code: which rows of a data set a run of consecutive steps takes. The batch size is the program's.
 struct Batches {
   int64_t steps = 1;
   /// Where the first batch starts: in `order` if there is one, else in the data.
@@ -73,6 +73,7 @@ class Program {
   /// Runs once, into new tensors. On a GPU it waits for them only if the program has checks.
   TensorTree operator()(const TensorTree& arguments) const;
 
+  /// For Cornu's own code.
   /// Runs `batches.steps` steps in one native call, and allocates nothing once warm. `data` has a tensor for each
   /// input leaf, like that leaf but with any number of rows. `outputs` has a buffer for each output leaf.
   /// With a queue of the backend's device, it may return before the steps are done.
@@ -91,8 +92,8 @@ class Program {
   std::unique_ptr<State> state_;
 };
 
-/// The programs of one function. It keeps the most recently used, and warns once if it keeps compiling.
-/// It may be used from several threads. It does not keep the function, so its owner can move.
+/// For Cornu's own code: the programs of one function. It keeps the most recently used, and warns once if it keeps
+/// compiling. It may be used from several threads. It does not keep the function, so its owner can move.
 class ProgramCache {
  public:
   /// `name` says whose programs these are in the warning.

@@ -91,7 +91,7 @@ class Layer : public std::enable_shared_from_this<Layer> {
   /// and the others are the keys that `CallOptions::tensors` and `settings` may have.
   virtual std::vector<std::string_view> call_parameters() const;
 
-  /// For Ref and the registry.
+  /// These two are for Cornu's own code: Ref and the registry.
   void settle_name() const { name(); }
   void restore_base_config(const Config& config);
 

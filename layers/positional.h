@@ -1,5 +1,6 @@
 #pragma once
 // Saving and loading a layer whose constructor takes positional arguments, and then options.
+// For Cornu's own code.
 
 #include <cornu/core/options.h>
 

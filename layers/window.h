@@ -16,6 +16,8 @@ struct DataFormatOptions {
   CORNU_LAYER_OPTIONS((std::string, data_format, "channels_last", rules::kDataFormat))
 };
 
+// The rest is for Cornu's own code.
+
 /// One size for each of `rank` spatial axes, from one size for all or from a list of that length.
 Ints per_axis(std::string_view owner, std::string_view name, const Sizes& sizes, int rank,
               const Rule& rule = rules::kPositive);

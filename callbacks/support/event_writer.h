@@ -1,4 +1,5 @@
 #pragma once
+// For Cornu's own code.
 
 #include <cornu/core/config.h>
 #include <cornu/core/tensor.h>

@@ -1,12 +1,13 @@
 #pragma once
+// For Cornu's own code.
 
 #include <cornu/core/options.h>
 #include <cornu/layers/metric.h>
 #include <cornu/trainer/callback.h>
 
 /// The fields that name a watched value and say which way is better, for CORNU_OPTIONS.
-#define CORNU_MONITOR (std::string, monitor, "val_loss")
-#define CORNU_MONITOR_MODE (std::string, mode, "auto", ::cornu::rules::one_of(R"("auto", "min" or "max")"))
+#define CORNU_MONITOR_ (std::string, monitor, "val_loss")
+#define CORNU_MONITOR_MODE_ (std::string, mode, "auto", ::cornu::rules::one_of(R"("auto", "min" or "max")"))
 
 namespace cornu::callbacks {
 

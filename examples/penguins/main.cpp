@@ -29,7 +29,7 @@ void train(const std::string& table_path, const std::string& model_path) {
                                     {.epochs = 20, .verbose = 0, .validation_split = 0.25});
   std::printf("validation accuracy: %.3f\n", history["val_accuracy"].back());
 
-  model.metadata.set("csv_schema", table.schema.to_config());
+  model.metadata.set("csv_schema", table.schema.get_config());
   model.save(model_path);
 }
 

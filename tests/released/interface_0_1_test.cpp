@@ -149,7 +149,7 @@ TEST_F(Release01, AGraphOfSequencesWithALayerOfOnesOwn) {
 }
 
 TEST_F(Release01, FilesOwnStepsAndCheckpoints) {
-  data::save_csv(folder.file("line.csv"), Tensor({0.0F, 1.0F, 1.0F, 3.0F, 2.0F, 5.0F}, {3, 2}), {"x", "y"});
+  data::save_csv(folder.file("line.csv"), Tensor({0.0F, 1.0F, 1.0F, 3.0F, 2.0F, 5.0F}, {3, 2}), {.header = {"x", "y"}});
   const data::Table table = data::load_csv(folder.file("line.csv"), {.target = {"y"}});
   data::save_npy(folder.file("x.npy"), table.x);
   OwnStep model;

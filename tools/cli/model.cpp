@@ -118,7 +118,7 @@ std::optional<data::CsvSchema> remembered_schema(const Model& model, const Reque
 
 void remember_schema(Model& model, const std::optional<data::CsvSchema>& schema) {
   if (schema) {
-    model.metadata.set(kSchemaKey, schema->to_config());
+    model.metadata.set(kSchemaKey, schema->get_config());
   } else if (model.metadata.is_dict()) {
     model.metadata.take(kSchemaKey);
   }

@@ -157,7 +157,7 @@ void save_table(const std::string& path, const Tensor& values, const Samples& sa
     for (size_t output = header.size(); output < width; ++output) header.push_back(strformat("output_{}", output));
     header.insert(header.begin(), "file");
   }
-  data::save_csv(path, values, header, likeliest, files);
+  data::save_csv(path, values, {.header = header, .row_names = files, .labels = likeliest});
 }
 
 }  // namespace

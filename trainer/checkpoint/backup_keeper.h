@@ -1,4 +1,5 @@
 #pragma once
+// For Cornu's own code.
 
 #include <cornu/trainer/callback.h>
 

@@ -52,7 +52,7 @@ struct CsvSchema {
   int64_t width() const;
   /// Throws if its parts don't fit together.
   void check() const;
-  Config to_config() const;
+  Config get_config() const;
   static CsvSchema from_config(const Config& config);
   bool operator==(const CsvSchema&) const = default;
 };
@@ -100,11 +100,15 @@ Tensor encode_row(const CsvSchema& schema, const std::vector<std::pair<std::stri
 /// Whether two names are the same but for letter case, spacing and the form of their accents.
 bool same_column_name(std::string_view a, std::string_view b);
 
+/// Options of `save_csv`. Each may be left empty.
+struct SaveCsvOptions {
+  std::vector<std::string> header = {};     ///< A name for each column, those of the next two included.
+  std::vector<std::string> row_names = {};  ///< A text for each row, which goes first.
+  std::vector<std::string> labels = {};     ///< A text for each row, which goes last.
+};
+
 /// Writes a row for each sample, atomically, with the fewest digits that read back as the same values. Further axes are
-/// flattened. `header` is empty or names each column. `labels` is empty or has a text for each row, which goes last.
-/// `row_names` is the same, but goes first. A name or a label that a spreadsheet would take for a formula gets an
-/// apostrophe in front.
-void save_csv(const std::string& path, const Tensor& values, const std::vector<std::string>& header = {},
-              const std::vector<std::string>& labels = {}, const std::vector<std::string>& row_names = {});
+/// flattened. A name or a label that a spreadsheet would take for a formula gets an apostrophe in front.
+void save_csv(const std::string& path, const Tensor& values, const SaveCsvOptions& options = {});
 
 }  // namespace cornu::data

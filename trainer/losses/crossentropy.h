@@ -30,12 +30,12 @@ Tensor categorical_focal_crossentropy(const Tensor& y_true, const Tensor& y_pred
 Tensor categorical_generalized_cross_entropy(const Tensor& y_true, const Tensor& y_pred, double q);
 
 /// The fields `from_logits` and `label_smoothing`, for CORNU_OPTIONS.
-#define CORNU_CROSSENTROPY_FIELDS \
+#define CORNU_CROSSENTROPY_FIELDS_ \
   (bool, from_logits, false), (double, label_smoothing, 0.0, ::cornu::rules::kUnitInterval)
 
 struct BinaryCrossentropyOptions {
-  CORNU_OPTIONS(CORNU_CROSSENTROPY_FIELDS, (int64_t, axis, -1), CORNU_LOSS_REDUCTION,
-                CORNU_LOSS_FIELDS("binary_crossentropy"))
+  CORNU_OPTIONS(CORNU_CROSSENTROPY_FIELDS_, (int64_t, axis, -1), CORNU_LOSS_REDUCTION_,
+                CORNU_LOSS_FIELDS_("binary_crossentropy"))
 };
 
 /// `binary_crossentropy` as a Loss.
@@ -46,8 +46,8 @@ class BinaryCrossentropy : public LossFunctionWrapper {
 };
 
 struct CategoricalCrossentropyOptions {
-  CORNU_OPTIONS(CORNU_CROSSENTROPY_FIELDS, (int64_t, axis, -1), CORNU_LOSS_REDUCTION,
-                CORNU_LOSS_FIELDS("categorical_crossentropy"))
+  CORNU_OPTIONS(CORNU_CROSSENTROPY_FIELDS_, (int64_t, axis, -1), CORNU_LOSS_REDUCTION_,
+                CORNU_LOSS_FIELDS_("categorical_crossentropy"))
 };
 
 /// `categorical_crossentropy` as a Loss.
@@ -58,8 +58,8 @@ class CategoricalCrossentropy : public LossFunctionWrapper {
 };
 
 struct SparseCategoricalCrossentropyOptions {
-  CORNU_OPTIONS((bool, from_logits, false), (std::optional<int64_t>, ignore_class, {}), CORNU_LOSS_REDUCTION,
-                (int64_t, axis, -1), CORNU_LOSS_FIELDS("sparse_categorical_crossentropy"))
+  CORNU_OPTIONS((bool, from_logits, false), (std::optional<int64_t>, ignore_class, {}), CORNU_LOSS_REDUCTION_,
+                (int64_t, axis, -1), CORNU_LOSS_FIELDS_("sparse_categorical_crossentropy"))
 };
 
 /// `sparse_categorical_crossentropy` as a Loss.
@@ -74,8 +74,8 @@ class SparseCategoricalCrossentropy : public LossFunctionWrapper {
 
 struct BinaryFocalCrossentropyOptions {
   CORNU_OPTIONS((bool, apply_class_balancing, false), (double, alpha, 0.25, rules::kUnitInterval),
-                (double, gamma, 2.0, rules::kNonNegative), CORNU_CROSSENTROPY_FIELDS, (int64_t, axis, -1),
-                CORNU_LOSS_REDUCTION, CORNU_LOSS_FIELDS("binary_focal_crossentropy"))
+                (double, gamma, 2.0, rules::kNonNegative), CORNU_CROSSENTROPY_FIELDS_, (int64_t, axis, -1),
+                CORNU_LOSS_REDUCTION_, CORNU_LOSS_FIELDS_("binary_focal_crossentropy"))
 };
 
 /// `binary_focal_crossentropy` as a Loss.
@@ -87,8 +87,8 @@ class BinaryFocalCrossentropy : public LossFunctionWrapper {
 
 struct CategoricalFocalCrossentropyOptions {
   CORNU_OPTIONS((Numbers, alpha, 0.25, rules::kNonNegative), (double, gamma, 2.0, rules::kNonNegative),
-                CORNU_CROSSENTROPY_FIELDS, (int64_t, axis, -1), CORNU_LOSS_REDUCTION,
-                CORNU_LOSS_FIELDS("categorical_focal_crossentropy"))
+                CORNU_CROSSENTROPY_FIELDS_, (int64_t, axis, -1), CORNU_LOSS_REDUCTION_,
+                CORNU_LOSS_FIELDS_("categorical_focal_crossentropy"))
 };
 
 /// `categorical_focal_crossentropy` as a Loss.
@@ -102,8 +102,8 @@ inline constexpr Rule kInsideUnitInterval{
     "above 0 and less than 1", [](const Config& value) { return value.as_real() > 0 && value.as_real() < 1; }};
 
 struct CategoricalGeneralizedCrossEntropyOptions {
-  CORNU_OPTIONS((double, q, 0.5, kInsideUnitInterval), CORNU_LOSS_REDUCTION,
-                CORNU_LOSS_FIELDS("categorical_generalized_cross_entropy"))
+  CORNU_OPTIONS((double, q, 0.5, kInsideUnitInterval), CORNU_LOSS_REDUCTION_,
+                CORNU_LOSS_FIELDS_("categorical_generalized_cross_entropy"))
 };
 
 /// `categorical_generalized_cross_entropy` as a Loss.

@@ -10,7 +10,7 @@ namespace cornu::losses {
 Tensor ctc(const Tensor& y_true, const Tensor& y_pred);
 
 struct CTCOptions {
-  CORNU_OPTIONS(CORNU_LOSS_REDUCTION, CORNU_LOSS_FIELDS("ctc"))
+  CORNU_OPTIONS(CORNU_LOSS_REDUCTION_, CORNU_LOSS_FIELDS_("ctc"))
 };
 
 /// `ctc` as a Loss.

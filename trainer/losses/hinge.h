@@ -13,8 +13,8 @@ Tensor squared_hinge(const Tensor& y_true, const Tensor& y_pred);
 Tensor categorical_hinge(const Tensor& y_true, const Tensor& y_pred);
 
 /// Each formula as a Loss.
-CORNU_PLAIN_LOSS(Hinge, "hinge");
-CORNU_PLAIN_LOSS(SquaredHinge, "squared_hinge");
-CORNU_PLAIN_LOSS(CategoricalHinge, "categorical_hinge");
+CORNU_PLAIN_LOSS_(Hinge, "hinge");
+CORNU_PLAIN_LOSS_(SquaredHinge, "squared_hinge");
+CORNU_PLAIN_LOSS_(CategoricalHinge, "categorical_hinge");
 
 }  // namespace cornu::losses

@@ -11,15 +11,15 @@ namespace cornu {
 using PairFunction = std::function<Tensor(const Tensor&, const Tensor&)>;
 
 /// The field `reduction`, for CORNU_OPTIONS. "mean" is "sum_over_batch_size", and nullopt is "none".
-#define CORNU_LOSS_REDUCTION                                     \
+#define CORNU_LOSS_REDUCTION_                                    \
   (std::optional<std::string>, reduction, "sum_over_batch_size", \
    ::cornu::rules::one_of(R"("sum_over_batch_size", "mean", "mean_with_sample_weight", "sum" or "none")"))
 /// The fields `name` and `dtype`. Without a dtype, a loss computes in that of the predictions.
-#define CORNU_LOSS_FIELDS(default_name) (std::string, name, default_name), (std::optional<::cornu::DType>, dtype, {})
+#define CORNU_LOSS_FIELDS_(default_name) (std::string, name, default_name), (std::optional<::cornu::DType>, dtype, {})
 
 /// What every loss takes. With no name, it is named after its class.
 struct LossOptions {
-  CORNU_OPTIONS(CORNU_LOSS_REDUCTION, CORNU_LOSS_FIELDS({}))
+  CORNU_OPTIONS(CORNU_LOSS_REDUCTION_, CORNU_LOSS_FIELDS_({}))
 };
 
 /// What training minimises. A subclass overrides `call`.
@@ -90,14 +90,14 @@ class LossFunctionWrapper : public Loss {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument names a class
 /// Declares a LossFunctionWrapper whose options are those of every loss.
-#define CORNU_PLAIN_LOSS(Class, default_name)                            \
-  struct Class##Options {                                                \
-    CORNU_OPTIONS(CORNU_LOSS_REDUCTION, CORNU_LOSS_FIELDS(default_name)) \
-  };                                                                     \
-  class Class : public LossFunctionWrapper {                             \
-   public:                                                               \
-    using Options = Class##Options;                                      \
-    explicit Class(const Options& options = {});                         \
+#define CORNU_PLAIN_LOSS_(Class, default_name)                             \
+  struct Class##Options {                                                  \
+    CORNU_OPTIONS(CORNU_LOSS_REDUCTION_, CORNU_LOSS_FIELDS_(default_name)) \
+  };                                                                       \
+  class Class : public LossFunctionWrapper {                               \
+   public:                                                                 \
+    using Options = Class##Options;                                        \
+    explicit Class(const Options& options = {});                           \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

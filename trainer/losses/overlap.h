@@ -13,7 +13,7 @@ Tensor tversky(const Tensor& y_true, const Tensor& y_pred, double alpha = 0.5, d
                const Axes& axis = {});
 
 struct DiceOptions {
-  CORNU_OPTIONS(CORNU_LOSS_REDUCTION, (std::string, name, "dice"), (Axes, axis, {}), (std::optional<DType>, dtype, {}))
+  CORNU_OPTIONS(CORNU_LOSS_REDUCTION_, (std::string, name, "dice"), (Axes, axis, {}), (std::optional<DType>, dtype, {}))
 };
 
 /// `dice` as a Loss.
@@ -25,7 +25,7 @@ class Dice : public LossFunctionWrapper {
 
 struct TverskyOptions {
   CORNU_OPTIONS((double, alpha, 0.5, rules::kNonNegative), (double, beta, 0.5, rules::kNonNegative),
-                CORNU_LOSS_REDUCTION, (std::string, name, "tversky"), (Axes, axis, {}),
+                CORNU_LOSS_REDUCTION_, (std::string, name, "tversky"), (Axes, axis, {}),
                 (std::optional<DType>, dtype, {}))
 };
 

@@ -11,7 +11,7 @@ Tensor kl_divergence(const Tensor& y_true, const Tensor& y_pred);
 Tensor poisson(const Tensor& y_true, const Tensor& y_pred);
 
 /// Each formula as a Loss. The first is also "kld".
-CORNU_PLAIN_LOSS(KLDivergence, "kl_divergence");
-CORNU_PLAIN_LOSS(Poisson, "poisson");
+CORNU_PLAIN_LOSS_(KLDivergence, "kl_divergence");
+CORNU_PLAIN_LOSS_(Poisson, "poisson");
 
 }  // namespace cornu::losses

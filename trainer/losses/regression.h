@@ -19,14 +19,14 @@ Tensor mean_squared_logarithmic_error(const Tensor& y_true, const Tensor& y_pred
 Tensor log_cosh(const Tensor& y_true, const Tensor& y_pred);
 
 /// Each formula as a Loss. The first four are also "mse", "mae", "mape" and "msle".
-CORNU_PLAIN_LOSS(MeanSquaredError, "mean_squared_error");
-CORNU_PLAIN_LOSS(MeanAbsoluteError, "mean_absolute_error");
-CORNU_PLAIN_LOSS(MeanAbsolutePercentageError, "mean_absolute_percentage_error");
-CORNU_PLAIN_LOSS(MeanSquaredLogarithmicError, "mean_squared_logarithmic_error");
-CORNU_PLAIN_LOSS(LogCosh, "log_cosh");
+CORNU_PLAIN_LOSS_(MeanSquaredError, "mean_squared_error");
+CORNU_PLAIN_LOSS_(MeanAbsoluteError, "mean_absolute_error");
+CORNU_PLAIN_LOSS_(MeanAbsolutePercentageError, "mean_absolute_percentage_error");
+CORNU_PLAIN_LOSS_(MeanSquaredLogarithmicError, "mean_squared_logarithmic_error");
+CORNU_PLAIN_LOSS_(LogCosh, "log_cosh");
 
 struct HuberOptions {
-  CORNU_OPTIONS((double, delta, 1.0, rules::kPositive), CORNU_LOSS_REDUCTION, CORNU_LOSS_FIELDS("huber_loss"))
+  CORNU_OPTIONS((double, delta, 1.0, rules::kPositive), CORNU_LOSS_REDUCTION_, CORNU_LOSS_FIELDS_("huber_loss"))
 };
 
 /// `huber` as a Loss.

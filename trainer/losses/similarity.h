@@ -14,7 +14,7 @@ Tensor circle(const Tensor& y_true, const Tensor& y_pred, const Tensor& ref_labe
               const Tensor& ref_embeddings = {}, bool remove_diagonal = true, double gamma = 80, double margin = 0.4);
 
 struct CosineSimilarityOptions {
-  CORNU_OPTIONS((int64_t, axis, -1), CORNU_LOSS_REDUCTION, CORNU_LOSS_FIELDS("cosine_similarity"))
+  CORNU_OPTIONS((int64_t, axis, -1), CORNU_LOSS_REDUCTION_, CORNU_LOSS_FIELDS_("cosine_similarity"))
 };
 
 /// `cosine_similarity` as a Loss.
@@ -26,7 +26,7 @@ class CosineSimilarity : public LossFunctionWrapper {
 
 struct CircleOptions {
   CORNU_OPTIONS((double, gamma, 80.0, rules::kPositive), (double, margin, 0.4, rules::kFinite),
-                (bool, remove_diagonal, true), CORNU_LOSS_REDUCTION, CORNU_LOSS_FIELDS("circle"))
+                (bool, remove_diagonal, true), CORNU_LOSS_REDUCTION_, CORNU_LOSS_FIELDS_("circle"))
 };
 
 /// `circle` as a Loss.

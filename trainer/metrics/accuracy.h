@@ -20,10 +20,10 @@ Tensor sparse_top_k_categorical_accuracy(const Tensor& y_true, const Tensor& y_p
                                          bool from_sorted_ids = false);
 
 /// The mean of `accuracy`. The string "accuracy" in `compile` instead picks one of the three below by the shapes.
-CORNU_PLAIN_METRIC(Accuracy, "accuracy");
+CORNU_PLAIN_METRIC_(Accuracy, "accuracy");
 
 struct BinaryAccuracyOptions {
-  CORNU_OPTIONS(CORNU_METRIC_FIELDS("binary_accuracy"), (double, threshold, 0.5, rules::kFinite))
+  CORNU_OPTIONS(CORNU_METRIC_FIELDS_("binary_accuracy"), (double, threshold, 0.5, rules::kFinite))
 };
 
 /// The mean of `binary_accuracy`.
@@ -34,13 +34,13 @@ class BinaryAccuracy : public MeanMetricWrapper {
 };
 
 /// The mean of `categorical_accuracy`.
-CORNU_PLAIN_METRIC(CategoricalAccuracy, "categorical_accuracy");
+CORNU_PLAIN_METRIC_(CategoricalAccuracy, "categorical_accuracy");
 
 /// The mean of `sparse_categorical_accuracy`.
-CORNU_PLAIN_METRIC(SparseCategoricalAccuracy, "sparse_categorical_accuracy");
+CORNU_PLAIN_METRIC_(SparseCategoricalAccuracy, "sparse_categorical_accuracy");
 
 struct TopKCategoricalAccuracyOptions {
-  CORNU_OPTIONS((int64_t, k, 5, rules::kPositive), CORNU_METRIC_FIELDS("top_k_categorical_accuracy"))
+  CORNU_OPTIONS((int64_t, k, 5, rules::kPositive), CORNU_METRIC_FIELDS_("top_k_categorical_accuracy"))
 };
 
 /// The mean of `top_k_categorical_accuracy`.
@@ -51,7 +51,7 @@ class TopKCategoricalAccuracy : public MeanMetricWrapper {
 };
 
 struct SparseTopKCategoricalAccuracyOptions {
-  CORNU_OPTIONS((int64_t, k, 5, rules::kPositive), CORNU_METRIC_FIELDS("sparse_top_k_categorical_accuracy"),
+  CORNU_OPTIONS((int64_t, k, 5, rules::kPositive), CORNU_METRIC_FIELDS_("sparse_top_k_categorical_accuracy"),
                 (bool, from_sorted_ids, false))
 };
 

@@ -11,8 +11,8 @@ struct AUCOptions {
                 (std::string, curve, "ROC", rules::one_of(R"~("ROC", "PR" or "PRGAIN" (or "roc", "pr", "prgain"))~")),
                 (std::string, summation_method, "interpolation",
                  rules::one_of(R"("interpolation", "minoring" or "majoring")")),
-                CORNU_METRIC_FIELDS({}), (NumberList, thresholds, {}, rules::kUnitInterval), (bool, multi_label, false),
-                (std::optional<int64_t>, num_labels, {}, rules::kPositive),
+                CORNU_METRIC_FIELDS_({}), (NumberList, thresholds, {}, rules::kUnitInterval),
+                (bool, multi_label, false), (std::optional<int64_t>, num_labels, {}, rules::kPositive),
                 (NumberList, label_weights, {}, rules::kNonNegative), (bool, from_logits, false))
 };
 

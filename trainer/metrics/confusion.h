@@ -66,7 +66,7 @@ class ConfusionMetric : public ConfiguredMetric {
 };
 
 struct CountOptions {
-  CORNU_OPTIONS((NumberList, thresholds, {}, rules::kUnitInterval), CORNU_METRIC_FIELDS({}))
+  CORNU_OPTIONS((NumberList, thresholds, {}, rules::kUnitInterval), CORNU_METRIC_FIELDS_({}))
 };
 
 enum class Outcome : uint8_t { TruePositive, FalsePositive, FalseNegative, TrueNegative };
@@ -89,7 +89,7 @@ using TrueNegatives = OutcomeCount<Outcome::TrueNegative>;
 struct PrecisionOptions {
   CORNU_OPTIONS((NumberList, thresholds, {}, rules::kUnitInterval),
                 (std::optional<int64_t>, top_k, {}, rules::kPositive), (std::optional<int64_t>, class_id, {}),
-                CORNU_METRIC_FIELDS({}))
+                CORNU_METRIC_FIELDS_({}))
 };
 
 /// The share of predicted positives that are right.
@@ -110,7 +110,7 @@ class Recall : public ConfusionMetric {
 
 struct OperatingPointOptions {
   CORNU_OPTIONS((int64_t, num_thresholds, 200, kBinCount), (std::optional<int64_t>, class_id, {}),
-                CORNU_METRIC_FIELDS({}))
+                CORNU_METRIC_FIELDS_({}))
 };
 
 /// Sensitivity is another word for recall. Specificity is the share of actual negatives that are rejected.

@@ -11,7 +11,7 @@ Tensor pearson_correlation(const Tensor& y_true, const Tensor& y_pred, int64_t a
 Tensor concordance_correlation(const Tensor& y_true, const Tensor& y_pred, int64_t axis = -1);
 
 struct CosineSimilarityOptions {
-  CORNU_OPTIONS(CORNU_METRIC_FIELDS("cosine_similarity"), (int64_t, axis, -1))
+  CORNU_OPTIONS(CORNU_METRIC_FIELDS_("cosine_similarity"), (int64_t, axis, -1))
 };
 
 /// The mean cosine of the angle between targets and predictions along `axis`.
@@ -22,7 +22,7 @@ class CosineSimilarity : public MeanMetricWrapper {
 };
 
 struct PearsonCorrelationOptions {
-  CORNU_OPTIONS(CORNU_METRIC_FIELDS("pearson_correlation"), (int64_t, axis, -1))
+  CORNU_OPTIONS(CORNU_METRIC_FIELDS_("pearson_correlation"), (int64_t, axis, -1))
 };
 
 /// The mean of `pearson_correlation`.
@@ -33,7 +33,7 @@ class PearsonCorrelation : public MeanMetricWrapper {
 };
 
 struct ConcordanceCorrelationOptions {
-  CORNU_OPTIONS(CORNU_METRIC_FIELDS("concordance_correlation"), (int64_t, axis, -1))
+  CORNU_OPTIONS(CORNU_METRIC_FIELDS_("concordance_correlation"), (int64_t, axis, -1))
 };
 
 /// The mean of `concordance_correlation`.

@@ -7,7 +7,7 @@
 namespace cornu::metrics {
 
 struct BinaryCrossentropyOptions {
-  CORNU_OPTIONS(CORNU_METRIC_FIELDS("binary_crossentropy"), CORNU_CROSSENTROPY_FIELDS)
+  CORNU_OPTIONS(CORNU_METRIC_FIELDS_("binary_crossentropy"), CORNU_CROSSENTROPY_FIELDS_)
 };
 
 /// The mean of `losses::binary_crossentropy`.
@@ -18,7 +18,7 @@ class BinaryCrossentropy : public MeanMetricWrapper {
 };
 
 struct CategoricalCrossentropyOptions {
-  CORNU_OPTIONS(CORNU_METRIC_FIELDS("categorical_crossentropy"), CORNU_CROSSENTROPY_FIELDS, (int64_t, axis, -1))
+  CORNU_OPTIONS(CORNU_METRIC_FIELDS_("categorical_crossentropy"), CORNU_CROSSENTROPY_FIELDS_, (int64_t, axis, -1))
 };
 
 /// The mean of `losses::categorical_crossentropy`.
@@ -29,7 +29,7 @@ class CategoricalCrossentropy : public MeanMetricWrapper {
 };
 
 struct SparseCategoricalCrossentropyOptions {
-  CORNU_OPTIONS(CORNU_METRIC_FIELDS("sparse_categorical_crossentropy"), (bool, from_logits, false),
+  CORNU_OPTIONS(CORNU_METRIC_FIELDS_("sparse_categorical_crossentropy"), (bool, from_logits, false),
                 (std::optional<int64_t>, ignore_class, {}), (int64_t, axis, -1))
 };
 

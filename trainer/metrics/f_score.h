@@ -14,7 +14,7 @@ namespace cornu::metrics {
 
 struct FBetaScoreOptions {
   CORNU_OPTIONS(CORNU_F_AVERAGE_, (double, beta, 1.0, rules::kPositive), CORNU_F_THRESHOLD_,
-                CORNU_METRIC_FIELDS("fbeta_score"))
+                CORNU_METRIC_FIELDS_("fbeta_score"))
 };
 
 /// The harmonic mean of precision and recall, in which recall weighs `beta` squared times as much.
@@ -45,7 +45,7 @@ class FBetaScore : public ConfiguredMetric {
 };
 
 struct F1ScoreOptions {
-  CORNU_OPTIONS(CORNU_F_AVERAGE_, CORNU_F_THRESHOLD_, CORNU_METRIC_FIELDS("f1_score"))
+  CORNU_OPTIONS(CORNU_F_AVERAGE_, CORNU_F_THRESHOLD_, CORNU_METRIC_FIELDS_("f1_score"))
 };
 
 /// The same with equal weights.

@@ -6,7 +6,7 @@
 namespace cornu::metrics {
 
 /// Each is the mean of the formula in `losses::` that has its default name.
-CORNU_PLAIN_METRIC(KLDivergence, "kl_divergence");
-CORNU_PLAIN_METRIC(Poisson, "poisson");
+CORNU_PLAIN_METRIC_(KLDivergence, "kl_divergence");
+CORNU_PLAIN_METRIC_(Poisson, "poisson");
 
 }  // namespace cornu::metrics

@@ -10,7 +10,7 @@ namespace cornu::metrics {
 struct R2ScoreOptions {
   CORNU_OPTIONS((std::optional<std::string>, class_aggregation, "uniform_average",
                  rules::one_of(R"("uniform_average" or "variance_weighted_average")")),
-                (int64_t, num_regressors, 0, rules::kNonNegative), CORNU_METRIC_FIELDS("r2_score"))
+                (int64_t, num_regressors, 0, rules::kNonNegative), CORNU_METRIC_FIELDS_("r2_score"))
 };
 
 /// The share of the targets' variance that predictions of shape (batch, columns) explain.

@@ -7,11 +7,11 @@
 namespace cornu::metrics {
 
 /// The fields `name` and `dtype`, for CORNU_OPTIONS. The dtype is that of the result.
-#define CORNU_METRIC_FIELDS(default_name) \
+#define CORNU_METRIC_FIELDS_(default_name) \
   (std::string, name, default_name), (::cornu::DType, dtype, ::cornu::DType::Float32)
 
 struct SumOptions {
-  CORNU_OPTIONS(CORNU_METRIC_FIELDS("sum"))
+  CORNU_OPTIONS(CORNU_METRIC_FIELDS_("sum"))
 };
 
 /// The weighted sum of the values that it is given.
@@ -31,7 +31,7 @@ class Sum : public Metric {
 };
 
 struct MeanOptions {
-  CORNU_OPTIONS(CORNU_METRIC_FIELDS("mean"))
+  CORNU_OPTIONS(CORNU_METRIC_FIELDS_("mean"))
 };
 
 /// The weighted mean of the values that it is given, whose first axis has the samples.
@@ -64,7 +64,7 @@ class MeanMetricWrapper : public Mean {
   Config get_config() const override;
 
  protected:
-  /// Checks and keeps options that include CORNU_METRIC_FIELDS. `owner` names the class in errors.
+  /// Checks and keeps options that include CORNU_METRIC_FIELDS_. `owner` names the class in errors.
   template <class O>
   MeanMetricWrapper(std::string_view owner, const O& options, Direction direction, PairFunction function)
       : Mean({options.name, options.dtype}),
@@ -83,14 +83,14 @@ class MeanMetricWrapper : public Mean {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument names a class
 /// Declares a MeanMetricWrapper whose options are only the name and the dtype.
-#define CORNU_PLAIN_METRIC(Class, default_name)      \
-  struct Class##Options {                            \
-    CORNU_OPTIONS(CORNU_METRIC_FIELDS(default_name)) \
-  };                                                 \
-  class Class : public MeanMetricWrapper {           \
-   public:                                           \
-    using Options = Class##Options;                  \
-    explicit Class(const Options& options = {});     \
+#define CORNU_PLAIN_METRIC_(Class, default_name)      \
+  struct Class##Options {                             \
+    CORNU_OPTIONS(CORNU_METRIC_FIELDS_(default_name)) \
+  };                                                  \
+  class Class : public MeanMetricWrapper {            \
+   public:                                            \
+    using Options = Class##Options;                   \
+    explicit Class(const Options& options = {});      \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -6,22 +6,22 @@
 namespace cornu::metrics {
 
 /// The mean of (y_true - y_pred)^2: "mse".
-CORNU_PLAIN_METRIC(MeanSquaredError, "mean_squared_error");
+CORNU_PLAIN_METRIC_(MeanSquaredError, "mean_squared_error");
 
 /// The mean of |y_true - y_pred|: "mae".
-CORNU_PLAIN_METRIC(MeanAbsoluteError, "mean_absolute_error");
+CORNU_PLAIN_METRIC_(MeanAbsoluteError, "mean_absolute_error");
 
 /// The mean of `losses::mean_absolute_percentage_error`: "mape".
-CORNU_PLAIN_METRIC(MeanAbsolutePercentageError, "mean_absolute_percentage_error");
+CORNU_PLAIN_METRIC_(MeanAbsolutePercentageError, "mean_absolute_percentage_error");
 
 /// The mean of `losses::mean_squared_logarithmic_error`: "msle".
-CORNU_PLAIN_METRIC(MeanSquaredLogarithmicError, "mean_squared_logarithmic_error");
+CORNU_PLAIN_METRIC_(MeanSquaredLogarithmicError, "mean_squared_logarithmic_error");
 
 /// The mean of `losses::log_cosh`.
-CORNU_PLAIN_METRIC(LogCoshError, "logcosh");
+CORNU_PLAIN_METRIC_(LogCoshError, "logcosh");
 
 struct RootMeanSquaredErrorOptions {
-  CORNU_OPTIONS(CORNU_METRIC_FIELDS("root_mean_squared_error"))
+  CORNU_OPTIONS(CORNU_METRIC_FIELDS_("root_mean_squared_error"))
 };
 
 /// The square root of the mean squared error over all batches.

@@ -5,19 +5,19 @@
 namespace cornu::optimizers {
 
 /// The fields of Adam and its relatives, for CORNU_OPTIONS.
-#define CORNU_ADAM_FIELDS                                                                               \
+#define CORNU_ADAM_FIELDS_                                                                              \
   (double, beta_1, 0.9, ::cornu::rules::kBelowOne), (double, beta_2, 0.999, ::cornu::rules::kBelowOne), \
       (double, epsilon, 1e-7, ::cornu::rules::kNonNegative)
 
 struct AdamOptions {
-  CORNU_OPTIONS(CORNU_LEARNING_RATE(0.001), CORNU_ADAM_FIELDS, (bool, amsgrad, false), CORNU_WEIGHT_DECAY({}),
-                CORNU_OPTIMIZER_FIELDS)
+  CORNU_OPTIONS(CORNU_LEARNING_RATE_(0.001), CORNU_ADAM_FIELDS_, (bool, amsgrad, false), CORNU_WEIGHT_DECAY_({}),
+                CORNU_OPTIMIZER_FIELDS_)
 };
 
 /// Steps by moving means of each gradient and of its square, corrected for their start at zero.
 class Adam : public Optimizer {
  public:
-  CORNU_OPTIMIZER_CONSTRUCTORS(Adam)
+  CORNU_OPTIMIZER_CONSTRUCTORS_(Adam)
 
  protected:
   template <class O>
@@ -39,14 +39,14 @@ class Adam : public Optimizer {
 };
 
 struct AdamWOptions {
-  CORNU_OPTIONS(CORNU_LEARNING_RATE(0.001), (double, weight_decay, 0.004, rules::kNonNegative), CORNU_ADAM_FIELDS,
-                (bool, amsgrad, false), CORNU_OPTIMIZER_FIELDS)
+  CORNU_OPTIONS(CORNU_LEARNING_RATE_(0.001), (double, weight_decay, 0.004, rules::kNonNegative), CORNU_ADAM_FIELDS_,
+                (bool, amsgrad, false), CORNU_OPTIMIZER_FIELDS_)
 };
 
 /// Adam with weight decay by default.
 class AdamW : public Adam {
  public:
-  CORNU_OPTIMIZER_CONSTRUCTORS(AdamW)
+  CORNU_OPTIMIZER_CONSTRUCTORS_(AdamW)
 };
 
 }  // namespace cornu::optimizers

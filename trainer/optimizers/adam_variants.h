@@ -6,13 +6,13 @@
 namespace cornu::optimizers {
 
 struct AdamaxOptions {
-  CORNU_OPTIONS(CORNU_LEARNING_RATE(0.001), CORNU_ADAM_FIELDS, CORNU_WEIGHT_DECAY({}), CORNU_OPTIMIZER_FIELDS)
+  CORNU_OPTIONS(CORNU_LEARNING_RATE_(0.001), CORNU_ADAM_FIELDS_, CORNU_WEIGHT_DECAY_({}), CORNU_OPTIMIZER_FIELDS_)
 };
 
 /// Divides by a decaying maximum of each gradient's size, in place of the root of its mean square.
 class Adamax : public Optimizer {
  public:
-  CORNU_OPTIMIZER_CONSTRUCTORS(Adamax)
+  CORNU_OPTIMIZER_CONSTRUCTORS_(Adamax)
 
  protected:
   void build_slots(const Variables& variables) override;
@@ -23,13 +23,13 @@ class Adamax : public Optimizer {
 };
 
 struct NadamOptions {
-  CORNU_OPTIONS(CORNU_LEARNING_RATE(0.001), CORNU_ADAM_FIELDS, CORNU_WEIGHT_DECAY({}), CORNU_OPTIMIZER_FIELDS)
+  CORNU_OPTIONS(CORNU_LEARNING_RATE_(0.001), CORNU_ADAM_FIELDS_, CORNU_WEIGHT_DECAY_({}), CORNU_OPTIMIZER_FIELDS_)
 };
 
 /// Adam with Nesterov momentum, which starts at about half of `beta_1` and rises to it.
 class Nadam : public Optimizer {
  public:
-  CORNU_OPTIMIZER_CONSTRUCTORS(Nadam)
+  CORNU_OPTIMIZER_CONSTRUCTORS_(Nadam)
 
  protected:
   void build_slots(const Variables& variables) override;
@@ -42,13 +42,13 @@ class Nadam : public Optimizer {
 };
 
 struct LambOptions {
-  CORNU_OPTIONS(CORNU_LEARNING_RATE(0.001), CORNU_ADAM_FIELDS, CORNU_WEIGHT_DECAY({}), CORNU_OPTIMIZER_FIELDS)
+  CORNU_OPTIONS(CORNU_LEARNING_RATE_(0.001), CORNU_ADAM_FIELDS_, CORNU_WEIGHT_DECAY_({}), CORNU_OPTIMIZER_FIELDS_)
 };
 
 /// Adam's step, scaled for each variable to a norm of the learning rate times the variable's own.
 class Lamb : public Optimizer {
  public:
-  CORNU_OPTIMIZER_CONSTRUCTORS(Lamb)
+  CORNU_OPTIMIZER_CONSTRUCTORS_(Lamb)
 
  protected:
   void build_slots(const Variables& variables) override;

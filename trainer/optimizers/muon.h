@@ -10,10 +10,10 @@ inline constexpr Rule kFewIterations{"from 0 to 100",
                                      [](const Config& value) { return value.as_int() >= 0 && value.as_int() <= 100; }};
 
 struct MuonOptions {
-  CORNU_OPTIONS(CORNU_LEARNING_RATE(0.001), (double, adam_beta_1, 0.9, rules::kBelowOne),
+  CORNU_OPTIONS(CORNU_LEARNING_RATE_(0.001), (double, adam_beta_1, 0.9, rules::kBelowOne),
                 (double, adam_beta_2, 0.999, rules::kBelowOne),
                 (std::optional<double>, adam_weight_decay, 0.004, rules::kNonNegative),
-                (double, epsilon, 1e-7, rules::kNonNegative), CORNU_WEIGHT_DECAY(0.004), CORNU_OPTIMIZER_FIELDS,
+                (double, epsilon, 1e-7, rules::kNonNegative), CORNU_WEIGHT_DECAY_(0.004), CORNU_OPTIMIZER_FIELDS_,
                 (std::vector<std::string>, exclude_layers, {}), (bool, exclude_embeddings, true),
                 (double, muon_a, 3.4445, rules::kFinite), (double, muon_b, -4.775, rules::kFinite),
                 (double, muon_c, 2.0315, rules::kFinite), (double, adam_lr_ratio, 1.0, rules::kNonNegative),
@@ -25,7 +25,7 @@ struct MuonOptions {
 /// "embedding" in their name, and those in whose name one of the regular expressions `exclude_layers` is found.
 class Muon : public Optimizer {
  public:
-  CORNU_OPTIMIZER_CONSTRUCTORS(Muon)
+  CORNU_OPTIMIZER_CONSTRUCTORS_(Muon)
 
  protected:
   void build_slots(const Variables& variables) override;

@@ -13,9 +13,9 @@ inline constexpr Rule kAboveZeroToOne{"above 0 and at most 1",
 }  // namespace rules
 
 /// The fields that all optimizers have, for CORNU_OPTIONS. The first two have each class's own default and place.
-#define CORNU_LEARNING_RATE(initial) (::cornu::LearningRate, learning_rate, initial)
-#define CORNU_WEIGHT_DECAY(initial) (std::optional<double>, weight_decay, initial, ::cornu::rules::kNonNegative)
-#define CORNU_OPTIMIZER_FIELDS                                                                            \
+#define CORNU_LEARNING_RATE_(initial) (::cornu::LearningRate, learning_rate, initial)
+#define CORNU_WEIGHT_DECAY_(initial) (std::optional<double>, weight_decay, initial, ::cornu::rules::kNonNegative)
+#define CORNU_OPTIMIZER_FIELDS_                                                                           \
   (std::optional<double>, clipnorm, {}, ::cornu::rules::kNonNegative),                                    \
       (std::optional<double>, clipvalue, {}, ::cornu::rules::kNonNegative),                               \
       (std::optional<double>, global_clipnorm, {}, ::cornu::rules::kNonNegative), (bool, use_ema, false), \
@@ -25,7 +25,7 @@ inline constexpr Rule kAboveZeroToOne{"above 0 and at most 1",
       (std::optional<int64_t>, gradient_accumulation_steps, {}, ::cornu::rules::kTwoOrMore), (std::string, name, {})
 
 /// Declares an optimizer's constructor from its options, and defines the one that takes a rate or a schedule first.
-#define CORNU_OPTIMIZER_CONSTRUCTORS(Class)                                \
+#define CORNU_OPTIMIZER_CONSTRUCTORS_(Class)                               \
   using Options = Class##Options;                                          \
   explicit Class(const Options& options = {});                             \
   template <class Rate>                                                    \
@@ -35,7 +35,7 @@ inline constexpr Rule kAboveZeroToOne{"above 0 and at most 1",
 
 /// What every optimizer takes. At most one of the three clips may be set.
 struct OptimizerOptions {
-  CORNU_OPTIONS(CORNU_LEARNING_RATE(0.001), CORNU_WEIGHT_DECAY({}), CORNU_OPTIMIZER_FIELDS)
+  CORNU_OPTIONS(CORNU_LEARNING_RATE_(0.001), CORNU_WEIGHT_DECAY_({}), CORNU_OPTIMIZER_FIELDS_)
 };
 
 /// Updates variables from their gradients. All that changes between steps is in variables, so that it can be part of a

@@ -200,7 +200,7 @@ TEST_F(Csv, SelectsColumnsAndMixesTargets) {
   EXPECT_TRUE(same_bits(table.x, Tensor({2.0F, 1.0F, 4.0F, 3.0F}, {2, 2})));
   EXPECT_TRUE(same_bits(table.y, Tensor({0.5F, 1.0F, 1.5F, 0.0F}, {2, 2})));
   EXPECT_EQ(table.schema.targets[1].labels, (Texts{"a, b", "say \"x\""}));
-  EXPECT_EQ(data::CsvSchema::from_config(table.schema.to_config()), table.schema);
+  EXPECT_EQ(data::CsvSchema::from_config(table.schema.get_config()), table.schema);
   EXPECT_TRUE(throws_with([&] { data::load_csv(path, {.target = {"a"}, .features = {"A"}}); }, {"twice"}));
 
   const data::Table letters = data::load_csv(put("x,y\n1,a\n2,A\n3,7\n4,NA\n"), {.target = {"y"}, .text_labels = true});
@@ -230,16 +230,18 @@ TEST_F(Csv, ASchemaFixesTheOrderOfColumnsAndClasses) {
 
 TEST_F(Csv, WhatIsSavedReadsBackExactly) {
   const std::string path = folder.file("t.csv");
-  data::save_csv(path, Tensor({0.1F, -2.0F}, {1, 1, 2}), {"a", "b,c", "d"}, {"say \"x\""});
+  data::save_csv(path, Tensor({0.1F, -2.0F}, {1, 1, 2}), {.header = {"a", "b,c", "d"}, .labels = {"say \"x\""}});
   EXPECT_EQ(file_content(path), "a,\"b,c\",d\n0.1,-2,\"say \"\"x\"\"\"\n");
-  data::save_csv(path, Tensor({1, 2, 3, 4}, {1, 4}), {"=A1", " @x,y", "-1", "+", "-1+A1"}, {"+b"});
+  data::save_csv(path, Tensor({1, 2, 3, 4}, {1, 4}),
+                 {.header = {"=A1", " @x,y", "-1", "+", "-1+A1"}, .labels = {"+b"}});
   EXPECT_EQ(file_content(path), "'=A1,\"' @x,y\",-1,+,'-1+A1\n1,2,3,4,'+b\n");
   for (const DType dtype : {DType::Float32, DType::Float64}) {
     const Tensor values = random_tensor({5000, 3}, 1, -1e4, 1e4, dtype);
     data::save_csv(path, values);
     EXPECT_TRUE(same_bits(data::load_csv(path, {.dtype = dtype}).x, values));
   }
-  EXPECT_TRUE(throws_with([&] { data::save_csv(path, Tensor({1, 2}, {1, 2}), {"a"}); }, {"1 names for 2 columns"}));
+  EXPECT_TRUE(
+      throws_with([&] { data::save_csv(path, Tensor({1, 2}, {1, 2}), {.header = {"a"}}); }, {"1 names for 2 columns"}));
 }
 
 }  // namespace

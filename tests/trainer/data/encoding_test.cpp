@@ -39,7 +39,7 @@ TEST_F(Encodings, AreLearnedFromTheFirstTable) {
                                         {4, 7})));
   EXPECT_TRUE(has_values(first.y, {10, 20, 30, 40}));
   EXPECT_THAT(first.schema.encodings[2].categories, ElementsAre("-1", "2"));
-  EXPECT_EQ(data::CsvSchema::from_config(first.schema.to_config()), first.schema);
+  EXPECT_EQ(data::CsvSchema::from_config(first.schema.get_config()), first.schema);
   EXPECT_TRUE(log.warnings.empty());
 
   EXPECT_TRUE(has_values(data::load_csv(table("a,b\n1,7\n?,7\n2,\n"), {.fill_missing = true}).x, {1, 7, 1.5, 7, 2, 7}));
@@ -78,8 +78,9 @@ TEST(SavedTables, StartEachRowWithItsName) {
   const TemporaryFolder folder;
   const std::string path = folder.file("t.csv");
   const Tensor scores({1, 2}, {2, 1});
-  data::save_csv(path, scores, {"file", "score", "class"}, {"x", "y"}, {"a,b.png", "c.png"});
-  EXPECT_TRUE(throws_with([&] { data::save_csv(path, scores, {}, {}, {"a"}); }, {"1 names for 2 rows"}));
+  data::save_csv(path, scores,
+                 {.header = {"file", "score", "class"}, .row_names = {"a,b.png", "c.png"}, .labels = {"x", "y"}});
+  EXPECT_TRUE(throws_with([&] { data::save_csv(path, scores, {.row_names = {"a"}}); }, {"1 names for 2 rows"}));
   EXPECT_EQ(file_content(path), "file,score,class\n\"a,b.png\",1,x\nc.png,2,y\n");
 }
 
@@ -114,8 +115,8 @@ TEST_F(Encodings, RefuseWhatIsUnclear) {
 
   damaged = filling;
   damaged.encodings[1].deviation = 0;
-  EXPECT_TRUE(throws_with([&] { data::CsvSchema::from_config(damaged.to_config()); }, {"\"size\"", "deviation of 0"}));
-  Config later = filling.to_config();
+  EXPECT_TRUE(throws_with([&] { data::CsvSchema::from_config(damaged.get_config()); }, {"\"size\"", "deviation of 0"}));
+  Config later = filling.get_config();
   later.set("version", 3);
   EXPECT_TRUE(throws_with([&] { data::CsvSchema::from_config(later); }, {"format version 3"}));
 }

@@ -34,8 +34,10 @@ void append_number_cell(std::string& line, T value) {
 
 }  // namespace
 
-void save_csv(const std::string& path, const Tensor& values, const std::vector<std::string>& header,
-              const std::vector<std::string>& labels, const std::vector<std::string>& row_names) {
+void save_csv(const std::string& path, const Tensor& values, const SaveCsvOptions& options) {
+  const auto& header = options.header;
+  const auto& row_names = options.row_names;
+  const auto& labels = options.labels;
   constexpr size_t kFlushAt = size_t{1} << 16;
   if (values.rank() == 0) fail("{}: a table needs samples on the first axis, got a lone number", path);
   const auto rows = static_cast<size_t>(values.dim(0));

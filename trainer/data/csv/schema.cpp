@@ -43,7 +43,7 @@ int64_t CsvSchema::width() const {
   return values;
 }
 
-Config CsvSchema::to_config() const {
+Config CsvSchema::get_config() const {
   Config saved_targets = Config::list();
   for (const Target& target : targets) {
     saved_targets.push_back(Config::dict({{"name", target.name}, {"labels", write_config(target.labels)}}));
