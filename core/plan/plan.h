@@ -98,6 +98,8 @@ struct Call {
 
   /// Its stage cuts it only between units, of `rows / units` rows each.
   int64_t units = 1;
+  /// Less than the stage's tiles. It moves the cuts, and so picks the tiles that get a unit more than the others.
+  int64_t skew = 0;
   Address scratch = {};
 
   bool needs_own_stage() const { return control != nullptr || collective; }
@@ -131,7 +133,7 @@ struct Stage {
     return (((lot / lots_each) + 1) * each) - (each >> (lot % lots_each));
   }
   /// The first of the call's units in a tile.
-  int64_t first_unit(const Call& call, int64_t tile) const { return call.units * tile / tiles; }
+  int64_t first_unit(const Call& call, int64_t tile) const { return ((call.units * tile) + call.skew) / tiles; }
 };
 
 using Block = std::vector<Stage>;

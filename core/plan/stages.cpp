@@ -201,13 +201,15 @@ class Stager {
       }
     }
     Stage stage;
+    std::vector<size_t> chains;
     for (const size_t call : plain) {
       const int64_t units = chain_of(call).units;
       const bool plenty = units % kVectorRows == 0 && units / kVectorRows >= int64_t{16} * target_.threads;
       calls_[call].units = plenty ? units / kVectorRows : units;
       stage.calls.push_back(std::move(calls_[call]));
+      chains.push_back(chain_[call]);
     }
-    cut_into_tiles(stage, arrays_, target_);
+    cut_into_tiles(stage, chains, arrays_, target_);
 
     // One tile needs no barrier, so such stages run on as one.
     if (stage.tiles == 1 && !block.empty() && block.back().tiles == 1 && !block.back().calls[0].needs_own_stage()) {

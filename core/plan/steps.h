@@ -61,7 +61,8 @@ Call copy_call(ArrayId from, ArrayId to, const Arrays& arrays);
 /// The cycles of work that make one more thread worth waking, and its data worth moving.
 inline constexpr double kThreadCost = 12000;
 
-/// Sets the threads, tiles and lots of a stage whose calls have their units.
-void cut_into_tiles(Stage& stage, const Arrays& arrays, const Target& target);
+/// Sets the threads, tiles and lots of a stage whose calls have their units. Calls with the same number in `chains` are
+/// cut at the same places.
+void cut_into_tiles(Stage& stage, std::span<const size_t> chains, const Arrays& arrays, const Target& target);
 
 }  // namespace cornu::plan

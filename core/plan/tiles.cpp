@@ -72,16 +72,58 @@ int lots_for_each_thread(const Stage& stage, double cost, const Arrays& arrays) 
                  {affordable, most - 1.0, static_cast<double>(kMostCopiedBytes) / static_cast<double>(bytes)}));
 }
 
+/// Calls that are cut at the same places.
+struct TiledChain {
+  std::vector<Call*> calls;
+  int64_t units = 1;
+  double unit_cost = 0;
+};
+
+/// Those with the costliest units come first.
+std::vector<TiledChain> chains_of(Stage& stage, std::span<const size_t> numbers) {
+  std::vector<TiledChain> chains;
+  std::unordered_map<size_t, size_t> places;
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    Call& call = stage.calls[i];
+    const auto [place, is_new] = places.try_emplace(numbers[i], chains.size());
+    if (is_new) chains.push_back({.units = call.units});
+    chains[place->second].calls.push_back(&call);
+    chains[place->second].unit_cost += call.cost / static_cast<double>(call.units);
+  }
+  std::ranges::stable_sort(chains, std::greater(), &TiledChain::unit_cost);
+  return chains;
+}
+
+/// Where a chain's units don't divide evenly, the thread with the least work so far gets one of those left over.
+void deal_spare_units(Stage& stage, const std::vector<TiledChain>& chains) {
+  const int64_t parts = stage.parts;
+  const int64_t each = stage.tiles / parts;
+  std::vector<double> loads(parts);
+  for (const TiledChain& chain : chains) {
+    if (chain.units % parts == 0) continue;
+    const int64_t idlest = std::ranges::min_element(loads) - loads.begin();
+    for (Call* call : chain.calls) call->skew = (parts - 1 - (chain.units * idlest % parts)) * each;
+    const auto start = [&](int64_t part) { return stage.first_unit(*chain.calls[0], part * each); };
+    for (int64_t part = 0; part < parts; ++part) {
+      loads[part] += chain.unit_cost * static_cast<double>(start(part + 1) - start(part));
+    }
+  }
+}
+
 }  // namespace
 
-void cut_into_tiles(Stage& stage, const Arrays& arrays, const Target& target) {
+void cut_into_tiles(Stage& stage, std::span<const size_t> chains, const Arrays& arrays, const Target& target) {
+  if (stage.calls.empty()) return;
   double cost = 0;
   int64_t units = 1;
   for (const Call& call : stage.calls) {
     cost += call.cost;
     units = std::max(units, call.units);
   }
-  const double useful = std::min({cost / kThreadCost, static_cast<double>(units), static_cast<double>(target.threads)});
+  const std::vector<TiledChain> by_cost = chains_of(stage, chains);
+  // Chains of few units can still keep many threads busy, side by side.
+  const double pieces = std::max(static_cast<double>(units), cost / std::max(by_cost[0].unit_cost, 1.0));
+  const double useful = std::min({cost / kThreadCost, pieces, static_cast<double>(target.threads)});
   stage.parts = std::max(1, static_cast<int>(useful));
   int64_t each = 1;
   for (const std::span<const Call> run : separate_runs(stage.calls, arrays)) {
@@ -91,6 +133,7 @@ void cut_into_tiles(Stage& stage, const Arrays& arrays, const Target& target) {
   each = std::min(each, tiles_for_cache(stage.calls, stage.parts, arrays, target));
   stage.tiles = stage.parts * std::min(each, (units + stage.parts - 1) / stage.parts);
   stage.lots_each = lots_for_each_thread(stage, cost, arrays);
+  deal_spare_units(stage, by_cost);
 }
 
 }  // namespace cornu::plan
