@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <future>
 
 namespace cornu::benchmarks {
 namespace {
@@ -20,25 +21,19 @@ constexpr int kTurns = 11;
 /// A compiled model with its data, whose epochs can be timed one at a time.
 class Job {
  public:
-  Job(const Workload& workload, Ref<Model> model, int64_t batch_size, int64_t steps, int threads = thread_count(),
-      Mode mode = default_mode())
-      : model_(std::move(model)),
-        samples_(workload.make_data(batch_size * steps)),
-        batch_size_(batch_size),
-        shuffle_(workload.shuffle),
-        threads_(threads) {
+  Job(const Workload& workload, Ref<Model> model, Samples samples, int64_t batch_size, Mode mode = default_mode(),
+      std::optional<int> threads = std::nullopt)
+      : model_(std::move(model)), samples_(std::move(samples)), batch_size_(batch_size), shuffle_(workload.shuffle) {
     model_->compile(workload.compile_options());
     model_->set_steps_per_execution(32);
     model_->set_mode(mode);
+    model_->set_threads(threads);
     epoch_seconds();  // The first epoch compiles.
   }
 
   double epoch_seconds() const {
-    const int before = thread_count();
-    set_thread_count(threads_);
     const History history =
         model_->fit(samples_.x, samples_.y, {.batch_size = batch_size_, .verbose = 0, .shuffle = shuffle_});
-    set_thread_count(before);
     return history.epoch_seconds[0];
   }
 
@@ -47,8 +42,12 @@ class Job {
   Samples samples_;
   int64_t batch_size_;
   bool shuffle_;
-  int threads_;
 };
+
+double median(std::array<double, kTurns> values) {
+  std::ranges::sort(values);
+  return values[kTurns / 2];
+}
 
 /// The two take turns, so that a change in the machine's speed reaches both. This is the median turn's ratio.
 double time_ratio(const Job& longer, const Job& shorter) {
@@ -57,26 +56,60 @@ double time_ratio(const Job& longer, const Job& shorter) {
     const double first = longer.epoch_seconds();
     ratio = first / shorter.epoch_seconds();
   }
-  std::ranges::sort(ratios);
-  return ratios[kTurns / 2];
+  return median(ratios);
+}
+
+/// The epochs a second of all the jobs, when each has a thread and they run at once.
+double joint_rate(const std::vector<Job>& jobs) {
+  std::vector<std::future<double>> others;
+  for (const Job& job : std::span(jobs).subspan(1)) {
+    others.push_back(std::async(std::launch::async, [&job] { return job.epoch_seconds(); }));
+  }
+  double rate = 1 / jobs[0].epoch_seconds();
+  for (std::future<double>& seconds : others) rate += 1 / seconds.get();
+  return rate;
+}
+
+/// Speeds over that of one thread. Separate jobs never wait for each other, so they show what the cores can give.
+struct ThreadGains {
+  double one_job;
+  double separate_jobs;
+};
+
+ThreadGains thread_gains(const Workload& workload, const Samples& samples) {
+  const auto job = [&](int threads) {
+    return Job(workload, workload.make_model(), samples, workload.batch_size, default_mode(), threads);
+  };
+  const Job shared = job(thread_count());
+  std::vector<Job> separate;
+  while (std::ssize(separate) < thread_count()) separate.push_back(job(1));
+  std::array<double, kTurns> one_job{};
+  std::array<double, kTurns> separate_jobs{};
+  for (size_t turn = 0; turn < kTurns; ++turn) {
+    const double rate = joint_rate(separate);
+    const double alone = separate[0].epoch_seconds();
+    one_job[turn] = alone / shared.epoch_seconds();
+    separate_jobs[turn] = alone * rate;
+  }
+  return {median(one_job), median(separate_jobs)};
 }
 
 void print_row(const Workload& workload) {
-  const auto job = [&](int64_t batch_size, int64_t steps, int threads = thread_count(), Mode mode = default_mode()) {
-    return Job(workload, workload.make_model(), batch_size, steps, threads, mode);
+  const auto job = [&](int64_t batch_size, int64_t steps, Mode mode = default_mode()) {
+    return Job(workload, workload.make_model(), workload.make_data(batch_size * steps), batch_size, mode);
   };
   const int64_t batch = workload.batch_size;
   const int64_t steps = workload.steps_per_epoch;
   const int64_t few = std::max<int64_t>(1, steps / kTimes);
-  const double threads = time_ratio(job(batch, steps, 1), job(batch, steps));
+  const ThreadGains gains = thread_gains(workload, workload.make_data(batch * steps));
   const Job small = job(batch, few);
   const double batches = time_ratio(job(kTimes * batch, few), small);
   const double data = time_ratio(job(batch, kTimes * few), small);
-  const Job graph = job(batch, steps, thread_count(), Mode::Graph);
-  const double eager = time_ratio(job(batch, steps, thread_count(), Mode::Eager), graph);
+  const Job graph = job(batch, steps, Mode::Graph);
+  const double eager = time_ratio(job(batch, steps, Mode::Eager), graph);
   const double compiled = time_ratio(graph, job(batch, steps));
-  std::fputs(strformat("{:<12}{:>10.2f}{:>10.1f}{:>10.1f}{:>10.2f}{:>10.2f}\n", workload.name, threads, batches, data,
-                       eager, compiled)
+  std::fputs(strformat("{:<12}{:>10.2f}{:>10.2f}{:>10.1f}{:>10.1f}{:>10.2f}{:>10.2f}\n", workload.name, gains.one_job,
+                       gains.separate_jobs, batches, data, eager, compiled)
                  .c_str(),
              stdout);
   std::fflush(stdout);
@@ -118,7 +151,8 @@ void print_row(const Stack& stack) {
     Tensor x = input;
     for (int64_t block = 0; block < blocks; ++block) x = stack.block(x);
     x = GlobalAveragePooling1D()(Reshape({-1, batch.back()})(x));
-    return Job(workload, Functional(input, Dense(2)(x)), workload.batch_size, workload.steps_per_epoch);
+    return Job(workload, Functional(input, Dense(2)(x)),
+               workload.make_data(workload.batch_size * workload.steps_per_epoch), workload.batch_size);
   };
   // The first block's input needs no gradient, so it does less than the others. Several blocks make that matter less.
   constexpr int64_t kBlocks = 4;
@@ -136,9 +170,9 @@ void run(std::span<char*> names) {
   const auto wanted = [&](const Workload& workload) {
     return names.empty() || std::ranges::any_of(names, [&](std::string_view name) { return name == workload.name; });
   };
-  std::printf("The time on 1 thread over that on %d, and with ten times the batch or the data;\n", thread_count());
-  std::puts("in eager over graph mode, and in graph over the default mode");
-  std::puts("workload       threads     batch      data     eager     graph");
+  std::printf("The speed on %d threads over that on 1, for one job and for a job on each thread;\n", thread_count());
+  std::puts("the time with ten times the batch or the data, in eager over graph mode, and in graph over the default");
+  std::puts("workload       threads  separate     batch      data     eager     graph");
   for (const Workload& workload : workloads()) {
     if (wanted(workload)) print_row(workload);
   }
