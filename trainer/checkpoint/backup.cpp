@@ -122,7 +122,7 @@ Resumption::Resumption(const Run& run, const Record& record) : run_(&run) {
   run.passes.reopen(position);
   require_same_data(saved["data"], data_identity(run.feed, run.options));
   // A setting may have changed in training, so a model that is as the saved one began is the same one too.
-  const bool starts_alike = saved["initial_identity"] == model_identity(run.model);
+  const bool starts_alike = is_same_model(saved["initial_identity"], model_identity(run.model));
   make_variables(run);
   if (!starts_alike) require_same_model(saved["identity"], model_identity(run.model));
   model_.emplace(run.model, record);

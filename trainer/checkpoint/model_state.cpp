@@ -31,6 +31,16 @@ Variables optimizer_state(Optimizer& optimizer, const Layer& layer, const Variab
   return state;
 }
 
+/// Such as "Adam" or "LossScaleOptimizer(Adam)".
+std::string classes_of(const Optimizer& optimizer) {
+  std::string held;
+  for (const Optimizer::Inner& inner : optimizer.inner_optimizers()) {
+    held += (held.empty() ? "" : ", ") + classes_of(*inner.optimizer);
+  }
+  const std::string own = class_name_of(typeid(optimizer));
+  return held.empty() ? own : strformat("{}({})", own, held);
+}
+
 Config optimizer_section(Optimizer& optimizer, const Layer& layer, Record& record) {
   optimizer.check_usable();
   std::unordered_map<const void*, size_t> positions;
@@ -45,7 +55,7 @@ Config optimizer_section(Optimizer& optimizer, const Layer& layer, Record& recor
     }
     listed.push_back(found->second);
   }
-  return Config::dict({{"class", class_name_of(typeid(optimizer))},
+  return Config::dict({{"class", classes_of(optimizer)},
                        {"optimized", std::move(listed)},
                        {"state", record.borrow(optimizer_state(optimizer, layer, optimized))}});
 }
@@ -109,7 +119,7 @@ ModelRestore::ModelRestore(Trainer& model, const Record& record)
 
 void ModelRestore::prepare_optimizer(const Record& record, const Config& saved, const Variables& variables) {
   Optimizer& optimizer = *model_->optimizer();
-  const std::string present = class_name_of(typeid(optimizer));
+  const std::string present = classes_of(optimizer);
   const std::string former = saved.is_null() ? "none" : saved["class"].as_string();
   if (former != present) fail("it is from another optimizer: it has {}, but the model has {}", former, present);
   for (const size_t position : read_config<std::vector<size_t>>(saved["optimized"])) {
