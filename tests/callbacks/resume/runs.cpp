@@ -6,6 +6,7 @@
 #include <cornu/layers/normalization/batch_normalization.h>
 #include <cornu/layers/regularization/dropout.h>
 
+#include <cmath>
 #include <sstream>
 
 namespace cornu::testing {
@@ -38,6 +39,14 @@ Ref<Sequential> noisy_model(int64_t seed, int64_t units, const char* activation)
 Tensor inputs(int64_t rows) { return random_tensor({rows, 3}, 1); }
 Tensor targets(int64_t rows) { return random_tensor({rows, 1}, 2); }
 
+Tensor wave(const Shape& shape, double phase, double height) {
+  std::vector<float> values(static_cast<size_t>(shape.numel()));
+  for (size_t i = 0; i < values.size(); ++i) {
+    values[i] = static_cast<float>(height * std::sin(phase + (1.7 * static_cast<double>(i))));
+  }
+  return Tensor(values, shape);
+}
+
 std::string state_bits(const Sequential& model) {
   std::ostringstream text;
   for (const Variables& group : {model.variables(), model.optimizer()->variables()}) {
@@ -60,6 +69,21 @@ std::string history_bits(const History& history) {
     for (size_t k = 0; k < logs.size(); ++k) print_bits(text, logs.names()[k], std::as_bytes(logs.values(k)));
   }
   return text.str();
+}
+
+::testing::AssertionResult state_is_close(const Sequential& actual, const Sequential& expected) {
+  for (const auto& [got, wanted] : {std::pair(actual.variables(), expected.variables()),
+                                    std::pair(actual.optimizer()->variables(), expected.optimizer()->variables())}) {
+    if (got.size() != wanted.size()) {
+      return ::testing::AssertionFailure() << got.size() << " variables in place of " << wanted.size();
+    }
+    for (size_t i = 0; i < got.size(); ++i) {
+      ::testing::AssertionResult result =
+          is_floating(got[i].dtype()) ? all_close(got[i], wanted[i]) : same_bits(got[i], wanted[i]);
+      if (!result) return result << " in " << wanted[i].name();
+    }
+  }
+  return ::testing::AssertionSuccess();
 }
 
 void Meddler::on_train_begin() {

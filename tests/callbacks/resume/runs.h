@@ -19,11 +19,15 @@ Ref<Sequential> noisy_model(int64_t seed, int64_t units = 5, const char* activat
 
 Tensor inputs(int64_t rows);
 Tensor targets(int64_t rows);
+/// Values of a sine, which are the same with any standard library. Stored samples were made from them.
+Tensor wave(const Shape& shape, double phase, double height = 1);
 
 /// Every bit of the variables of the model and its optimizer, as text.
 std::string state_bits(const Sequential& model);
 /// The same for a history, but for its times.
 std::string history_bits(const History& history);
+/// Whether the variables of the models and their optimizers differ by no more than machines do.
+::testing::AssertionResult state_is_close(const Sequential& actual, const Sequential& expected);
 
 /// Has state of both kinds, changes the learning rate by what that was, and adds to the logs.
 class Meddler : public Callback {
