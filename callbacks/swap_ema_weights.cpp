@@ -15,7 +15,7 @@ const Registration kSwap([] { register_builtin<SwapEMAWeights>("keras.callbacks"
 
 void SwapEMAWeights::require_averages() const {
   if (!optimizer_of(model(), kSwapName).keeps_averages()) {
-    fail("{}: the optimizer keeps no averages. Give it use_ema", kSwapName);
+    fail("{}: the optimizer keeps no averages, since it was made without use_ema", kSwapName);
   }
 }
 

@@ -55,7 +55,7 @@ const ClassInfo& find_in_family(std::string_view family, std::string_view wanted
     if (info.family == family) known.push_back(shown(info));
   }
   std::ranges::sort(known);
-  fail("unknown {} {}. Add a class of your own with register_class; the known ones are: {}", family, wanted,
+  fail("unknown {} {}; the known ones are: {}. A C++ program can add its own with register_class", family, wanted,
        join(known));
 }
 

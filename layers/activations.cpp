@@ -68,8 +68,9 @@ ActivationFunction::ActivationFunction(std::string_view name) : name_(canonical_
     std::vector<std::string_view> known;
     known.reserve(table.entries.size());
     for (const auto& entry : table.entries) known.emplace_back(entry.first);
-    fail(R"(unknown activation "{}". Add your own with register_activation; the known ones are: {})", name,
-         join(known));
+    fail(R"(unknown activation "{}"; the known ones are: {}. A C++ program can add its own with )"
+         "register_activation",
+         name, join(known));
   }
   function_ = found->second.function;
 }

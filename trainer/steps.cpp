@@ -108,7 +108,7 @@ TensorTree Trainer::train_step(const Batch& data) {
       write_log(LogLevel::Warning, layer.describe() + " has no trainable weights");
     }
   } else {
-    if (!optimizer()) fail<StateError>("training needs an optimizer, but compile() was given none");
+    if (!optimizer()) fail<StateError>("training needs an optimizer, but the model was compiled with none");
     const Tensors gradients = value_and_grad([&] { return optimizer()->scale_loss(forward()); }, trainable).gradients;
     follow_trainable_set(*optimizer(), layer, trainable);
     optimizer()->apply(gradients, trainable);
@@ -137,7 +137,8 @@ Tensor Trainer::compute_loss(const TensorTree& /*x*/, const TensorTree& y, const
     const Tensor value = ops::sum(ops::cast(added, promote(added.dtype(), DType::Float32)));
     total = total.defined() ? total + value : value;
   }
-  if (!total.defined()) fail<StateError>("there is no loss to compute: give compile() a loss, or have a layer add one");
+  if (!total.defined())
+    fail<StateError>("there is no loss to compute: the model was compiled with none, and no layer adds one");
   return total;
 }
 

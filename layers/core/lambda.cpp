@@ -29,8 +29,8 @@ class LambdaTable {
     const Lock lock(mutex_);
     const auto found = entries_.find(name);
     if (found == entries_.end()) {
-      fail(R"(the Lambda layer "{0}" holds code, which is never run from a file: )"
-           R"(give it a C++ function with register_lambda("{0}", function))",
+      fail(R"(the Lambda layer "{0}" holds code, which is never run from a file. )"
+           R"(A C++ program can give it a function with register_lambda("{0}", function))",
            name);
     }
     return found->second;
@@ -68,7 +68,9 @@ Lambda Lambda::from_config(const Config& config) {
   auto options = reader.ignore({"function", "output_shape"}).finish<LambdaOptions>();
   auto [function, mask] = LambdaTable::instance().get(options.name);
   if (!saved_mask.is_null() && !mask) {
-    fail(R"(the Lambda layer "{}" computes a mask: give register_lambda a function for that too)", options.name);
+    fail(R"(the Lambda layer "{}" computes a mask, but has no function for that. )"
+         "A C++ program can give register_lambda one",
+         options.name);
   }
   options.mask = std::move(mask);
   return Lambda(std::move(function), options);

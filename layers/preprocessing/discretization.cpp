@@ -72,7 +72,8 @@ SpecTree Discretization::compute_output_spec(const SpecTree& inputs) const {
 }
 
 TensorTree Discretization::call(const TensorTree& inputs, const CallOptions& /*options*/) {
-  if (!boundaries_.defined()) fail<StateError>("it has no bin_boundaries yet: call adapt first");
+  if (!boundaries_.defined())
+    fail<StateError>("it was given no bin_boundaries, and has learned none yet. A program can call adapt first");
   return encoded(ops::sum(~(ops::expand_dims(inputs, -1) < boundaries_), -1));
 }
 

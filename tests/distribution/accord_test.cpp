@@ -83,7 +83,7 @@ TEST_F(Accord, DifferencesAreErrorsThatNameThem) {
   EXPECT_TRUE(
       throws_with([&] { is_last() ? ranks_.barrier() : fit(model); }, {"same calls", "the start of fit", "a barrier"}));
   model.set_mode(Mode::Eager);
-  EXPECT_TRUE(throws_with([&] { fit(model); }, {"DataParallel needs graph or jit mode"}));
+  EXPECT_TRUE(throws_with([&] { fit(model); }, {"a data-parallel run needs graph or jit mode"}));
 }
 
 TEST_F(Accord, ShardedDataAndMixedSamplesGetAWarning) {

@@ -66,7 +66,8 @@ BenchmarkResult benchmark_function(TreeFunction step, const TensorTree& data, co
   const auto on_packed = [&](const TensorTree& batch) { return step(unpack(batch).x); };
   const Mode mode = options.mode ? *options.mode : default_mode();
   if (mode == Mode::Eager) {
-    if (distribution::current_group() != nullptr) fail<StateError>("benchmark: DataParallel needs graph or jit mode");
+    if (distribution::current_group() != nullptr)
+      fail<StateError>("benchmark: a data-parallel run needs graph or jit mode");
     const auto run_eagerly = [&](int64_t batch, bool keep) {
       Transaction transaction;
       on_packed(batch_at(packed, batch % distinct, size));

@@ -130,7 +130,7 @@ void StepLoop::run_eagerly(const Chunk& chunk) {
     fail<StateError>("eager ops use the process's thread count, so a model with set_threads() needs graph or jit mode");
   }
   if (distribution::current_group() != nullptr) {
-    fail<StateError>("only a compiled step can be divided among ranks, so DataParallel needs graph or jit mode");
+    fail<StateError>("only a compiled step can be divided among ranks, so a data-parallel run needs graph or jit mode");
   }
   program_.reset();
   for (int64_t i = 0; i < chunk.batches.steps; ++i) {

@@ -29,8 +29,8 @@ Config read_json(const io::ZipReader& archive, std::string_view member) {
 io::ZipReader open_archive(const io::InputFile& file) {
   if (file.head(4) == "\x89HDF") {
     fail(
-        "it is an HDF5 file, not a .keras archive. Use load_weights for a .weights.h5 file; Keras can convert an old "
-        ".h5 model");
+        "it is an HDF5 file, not a .keras archive. Keras can convert an old .h5 model. A .weights.h5 file holds no "
+        "model; a C++ program can read it into one with load_weights");
   }
   return io::ZipReader(file);
 }
@@ -156,7 +156,8 @@ Ref<Layer> layer_from(const io::InputFile& file, const LoadOptions& options) {
 Ref<Model> model_from(const io::InputFile& file, const LoadOptions& options) {
   const Ref<Layer> layer = layer_from(file, options);
   if (!layer.as<Model>()) {
-    fail<FileError>("{}: it holds {}, which is no Model: use load_layer", file.name(), layer->describe());
+    fail<FileError>("{}: it holds {}, which is no model. A C++ program can read it with load_layer", file.name(),
+                    layer->describe());
   }
   return layer.as<Model>();
 }

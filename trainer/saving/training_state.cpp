@@ -102,10 +102,10 @@ void restore_compile_config(Trainer& model, const Config& config, std::string_vi
   Config without_optimizer = config;
   without_optimizer.set("optimizer", Config());
   const std::optional<std::string> further = try_compile(model, without_optimizer);
-  TrainerState::of(model).unrestored =
-      Unrestored{.reason = strformat("{}: its compile settings could not be restored, so compile the model anew: {}",
-                                     file_name, further.value_or(*failure)),
-                 .config = config};
+  TrainerState::of(model).unrestored = Unrestored{
+      .reason = strformat("{}: its compile settings could not be restored: {}\n  A program can compile the model anew",
+                          file_name, further.value_or(*failure)),
+      .config = config};
 }
 
 void restore_optimizer_state(Trainer& model, const hdf5::Reader& file, const std::string& prefix,
@@ -133,8 +133,8 @@ void restore_optimizer_state(Trainer& model, const hdf5::Reader& file, const std
     }
     placed = match_variables(file, group, state);
   } catch (const ArgumentError& error) {
-    unrestored = Unrestored{.reason = strformat("{}: the state of its optimizer doesn't fit the model, so compile the "
-                                                "model with a new optimizer: {}",
+    unrestored = Unrestored{.reason = strformat("{}: the state of its optimizer doesn't fit the model, so training "
+                                                "needs a new optimizer: {}",
                                                 file_name, error.what())};
     optimizer->refuse_to_train(unrestored->reason);
     hold_optimizer_state(*unrestored, file, group);

@@ -39,7 +39,8 @@ class Bench : public Command {
 /// Read from the error that lists them. The models are left out.
 std::set<std::string> layers_known_to(const std::string& error) {
   const std::string lead = "the known ones are:";
-  std::istringstream list(error.substr(error.find(lead) + lead.size()));
+  const size_t start = error.find(lead) + lead.size();
+  std::istringstream list(error.substr(start, error.find('.', start) - start));
   std::set<std::string> names;
   for (std::string name; list >> name;) names.insert(name.substr(0, name.find(',')));
   for (const char* model : {"Functional", "Sequential"}) names.erase(model);

@@ -63,7 +63,8 @@ CsvSchema::Encoding learn_categories(const std::vector<Cell>& cells, size_t colu
   if (encoding.categories.size() > kMostCategories) {
     locator.refuse(
         cells[0].line, column,
-        strformat("the column has {} categories, and the limit is {}; leave it out with the option \"features\"",
+        strformat("the column has {} categories, and the limit is {}; leave it out with the option \"features\" "
+                  "(the command's --features)",
                   encoding.categories.size(), kMostCategories));
   }
   warn_of_near_twins(encoding.categories, column, locator);

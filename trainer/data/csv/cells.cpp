@@ -11,7 +11,10 @@
 namespace cornu::data::csv {
 namespace {
 
-constexpr std::string_view kLabelAdvice = "correct it, or take every cell as a label with the option \"text_labels\"";
+constexpr std::string_view kLabelAdvice =
+    "correct it, or take every cell as a label with the option \"text_labels\" (the command's --text-labels)";
+constexpr std::string_view kFillAdvice =
+    ", or read the training table with the option \"fill_missing\" (the command's --fill-missing)";
 
 std::string_view mark_name(char mark) { return mark == '.' ? "point" : "comma"; }
 
@@ -56,7 +59,8 @@ void Locator::refuse(int64_t line, size_t column, std::string_view fault) const 
   const bool named = layout->has_header && column < layout->names.size() && !layout->names[column].empty();
   const std::string_view advice =
       line < layout->first_plain_line
-          ? R"(. If this line is no data, see the options "header", "skip_lines", "delimiter" and "decimal")"
+          ? R"(. If this line is no data, see the options "header", "skip_lines", "delimiter" and "decimal" )"
+            "(the command's --header or --no-header, --skip-lines, --delimiter and --decimal)"
           : "";
   fail<FileError>("{}, line {}, column {}{}: {}{}", file, line, column + 1,
                   named ? strformat(" ({})", excerpt(layout->names[column])) : "", fault, advice);
@@ -66,7 +70,7 @@ void Locator::refuse_missing(const Cell& cell, size_t column, bool could_fill) c
   refuse(cell.line, column,
          strformat("{}; fill it in or remove the row{}",
                    cell.text.empty() ? "the cell is empty" : excerpt(cell.text) + " marks a missing value",
-                   could_fill ? R"(, or read the training table with the option "fill_missing")" : ""));
+                   could_fill ? kFillAdvice : ""));
 }
 
 bool fits_type(double value, DType dtype) {
@@ -108,7 +112,7 @@ void NumberReader::note_decimal(const Number& number, const Witness& witness) {
   if (*decimal_ == number.decimal) return;
   const std::string other =
       decimal_witness_ ? strformat("{} on line {}", excerpt(decimal_witness_->cell.text), decimal_witness_->cell.line)
-                       : "the option \"decimal\"";
+                       : "the option \"decimal\" (the command's --decimal)";
   locator_.refuse(witness.cell.line, witness.column,
                   strformat("{} is written for a decimal {}, but {} calls for a decimal {}", excerpt(witness.cell.text),
                             mark_name(number.decimal), other, mark_name(*decimal_)));
@@ -119,7 +123,7 @@ void NumberReader::settle(const Doubt& doubt, char mark) {
   if (!decimal_ || !groups_thousands_) {
     locator_.refuse(doubt.first.cell.line, doubt.first.column,
                     strformat("the {} in {} may be decimal or group thousands; name the decimal mark with the option "
-                              "\"decimal\"",
+                              "\"decimal\" (the command's --decimal)",
                               mark_name(mark), excerpt(doubt.first.cell.text)));
   }
   for (const size_t place : doubt.places) values_[place] = std::round(values_[place] * 1000);

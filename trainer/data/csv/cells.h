@@ -10,7 +10,7 @@
 namespace cornu::data::csv {
 
 inline constexpr std::string_view kEmptyColumn =
-    "the column has no value in any row; leave it out with the option \"features\"";
+    "the column has no value in any row; leave it out with the option \"features\" (the command's --features)";
 
 /// Says where a fault is.
 struct Locator {

@@ -206,7 +206,7 @@ Layout find_layout(std::string_view text, std::string_view file, const CsvFormat
   if (!format.header && !header && starts_with_column_numbers(sample)) {
     fail<FileError>(
         "{}, line {}, column 1: this row counts from 0, so it may be a header or data; say which with the "
-        "option \"header\"",
+        "option \"header\" (the command's --header or --no-header)",
         file, sample[0].line());
   }
 

@@ -106,7 +106,8 @@ class TableReader {
       if (selection_.is_category[i] || marks_missing(text) || parse_number(text)) continue;
       locator_.refuse(record.line(), column,
                       strformat("{} is not a number; a column of text must be the target, be named in the option "
-                                "\"categories\", or be left out with the option \"features\"",
+                                "\"categories\", or be left out with the option \"features\" (the command's "
+                                "--categories and --features)",
                                 excerpt(text)));
     }
   }
