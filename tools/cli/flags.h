@@ -59,12 +59,18 @@ class Flags {
                     const std::string& help) const {
     return value(name, kind, help, "a name", [&into](const std::string& text) { return !(into = text).empty(); });
   }
-  template <class Into>
-  CLI::Option* names(const std::string& name, const std::string& kind, Into& into, const std::string& help) const {
+  CLI::Option* names(const std::string& name, const std::string& kind, std::vector<std::string>& into,
+                     const std::string& help) const {
     return value(name, kind + ",...", help, "names with commas between", [&into](const std::string& text) {
-      const std::vector<std::string> parts = split_at_commas(text);
-      into = parts;
-      return std::ranges::count(parts, "") == 0;
+      into = split_at_commas(text);
+      return !into.empty() && std::ranges::count(into, "") == 0;
+    });
+  }
+  /// Like `names`, but an empty value is an empty list.
+  CLI::Option* names_or_none(const std::string& name, const std::string& kind,
+                             std::optional<std::vector<std::string>>& into, const std::string& help) const {
+    return value(name, kind + ",...", help, "names with commas between", [&into](const std::string& text) {
+      return std::ranges::count(into.emplace(split_at_commas(text)), "") == 0;
     });
   }
   template <class Into>
@@ -88,7 +94,9 @@ class Flags {
   void either(const std::string& name, std::optional<bool>& into, const std::string& help) const {
     CLI::Option* yes = command_->add_flag_callback("--" + name, [&into] { into = true; }, help);
     CLI::Option* no = command_->add_flag_callback("--no-" + name, [&into] { into = false; }, "The opposite");
-    for (CLI::Option* option : {yes, no->excludes(yes)}) option->option_text(" ")->group(heading_);
+    // CLI11 would take `--NAME=false` and call neither.
+    for (CLI::Option* option : {yes, no->excludes(yes)})
+      option->disable_flag_override()->option_text(" ")->group(heading_);
   }
 
   template <class Into>

@@ -4,6 +4,7 @@
 #include <cornu/core/catalogue.h>
 #include <cornu/core/format.h>
 #include <cornu/core/log.h>
+#include <cornu/tools/cli/compiling.h>
 #include <cornu/tools/cli/samples.h>
 #include <cornu/trainer/plots/plots.h>
 
@@ -98,9 +99,8 @@ void summary(const Request& request) {
 }
 
 void explain(const Request& request) {
-  const Ref<Model> model = open_model(request);
+  const Ref<Model> model = open_compiled_model(request);
   if (default_mode() == Mode::Eager) fail("eager mode compiles no step to explain; use --mode graph or --mode jit");
-  compile_by_flags(*model, request);
   model->set_mode(default_mode());
   const auto [x, y, sample_weight] = batch_specs(*model, request);
   const std::string plan = model->train_program(x, y, sample_weight)->explain();

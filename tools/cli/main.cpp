@@ -6,6 +6,7 @@
 #include <cornu/tools/cli/flags.h>
 #include <cornu/tools/cli/interruption.h>
 #include <cornu/tools/cli/request_flags.h>
+#include <cornu/tools/cli/usage.h>
 
 #include <csignal>
 #include <cstdio>
@@ -96,14 +97,14 @@ class CommandLine {
   void add_running() {
     CLI::App& fitting = add("fit", fit, "Train a model",
                             "model.keras --csv iris.csv --target species --epochs 50 --output trained.keras");
-    add_data_flags(fitting, request_, true);
+    add_data_flags(fitting, request_, true, true);
     add_training_flags(fitting, request_);
     add_compile_flags(fitting, request_, true);
     add_run_flags(fitting, request_, true);
 
     CLI::App& evaluating =
         add("evaluate", evaluate, "Measure a model's loss and metrics", "model.keras --x x.npy --y y.npy");
-    add_data_flags(evaluating, request_, true);
+    add_data_flags(evaluating, request_, true, true);
     add_compile_flags(evaluating, request_, false);
     add_run_flags(evaluating, request_, true);
 
@@ -111,7 +112,7 @@ class CommandLine {
     Flags(predicting, "Options")
         .text("--output", "FILE", request_.output, "A .npy, .npz or .csv file (required)")
         ->required();
-    add_data_flags(predicting, request_, false);
+    add_data_flags(predicting, request_, false, true);
     add_run_flags(predicting, request_, true);
     for (CLI::App* command : {&fitting, &evaluating, &predicting}) add_ranks_flag(*command, "Running");
   }
@@ -123,7 +124,7 @@ class CommandLine {
 
     CLI::App& explaining = add("explain", explain, "Show the compiled training step: kernels, library calls and memory",
                                "model.keras --batch-size 128");
-    add_data_flags(explaining, request_, true);
+    add_data_flags(explaining, request_, true, false);
     add_compile_flags(explaining, request_, true);
     add_run_flags(explaining, request_, false);
     add_ranks_flag(explaining, "Running");
@@ -172,6 +173,7 @@ class CommandLine {
     add_model_argument(model, model_.model);
     add_input_shapes(model, model_.input_shapes, "A sample's, once for each input, if the model leaves a size open");
     add_ranks_flag(model, "Measuring");
+    model.final_callback([this, &model] { check_modes_for_ranks(model, model_.flags.modes); });
   }
 
   CLI::App app_{"Trains and runs Keras models (.keras archives) without Python.", "cornu"};

@@ -29,16 +29,6 @@ Ports make_ports(std::string_view kind, const TensorTree& symbols, std::vector<s
   return {kind, specs_of(symbols), std::move(names)};
 }
 
-PerOutput<Metric> for_every_output(const std::vector<std::string>& metrics, const Model& model) {
-  if (metrics.empty()) return {};
-  const Ports outputs = outputs_of(model);
-  if (outputs.names.size() == 1) return metrics;
-  std::vector<std::pair<std::string, PerOutput<Metric>>> entries;
-  entries.reserve(outputs.names.size());
-  for (const std::string& name : outputs.names) entries.emplace_back(name, metrics);
-  return PerOutput<Metric>::dict(entries);
-}
-
 /// Empty if the output has none.
 Ref<Loss> loss_of(const Model& model, size_t output) {
   const Tree<Choice<Loss>> losses = model.compile_options().loss.tree();
@@ -56,12 +46,6 @@ std::string class_of(const Ref<Loss>& held) {
   return std::string(class_name_of(typeid(loss)));
 }
 
-[[noreturn]] void throw_missing(Model& model, const Request& request, std::string_view setting) {
-  const std::string failure = restore_failure(model);
-  if (!failure.empty()) fail("{0}\n  --{1} names another {1}", failure, setting);
-  fail("{0}: the model was saved with no {1}; name one with --{1}", request.model, setting);
-}
-
 }  // namespace
 
 Ref<Model> open_model(const Request& request) {
@@ -72,28 +56,11 @@ Ref<Model> open_model(const Request& request) {
   return load_model(request.model);
 }
 
-void compile_by_flags(Model& model, const Request& request) {
-  // A model whose layers add all its losses needs only an optimizer.
-  const bool may_lack_loss = !request.optimizer.empty() && restore_failure(model).empty();
-  if (!model.compiled() && request.loss.empty() && !may_lack_loss) throw_missing(model, request, "loss");
-  if (!request.optimizer.empty() || !request.loss.empty() || request.metrics) {
-    CompileOptions options = model.compiled() ? model.compile_options() : CompileOptions();
-    // The default optimizer must not silently stand in for a saved one.
-    if (!model.compiled() && !restore_failure(model).empty()) options.optimizer = nullptr;
-    if (!request.optimizer.empty()) options.optimizer = request.optimizer;
-    if (!request.loss.empty()) options.loss = request.loss;
-    if (request.metrics) options.metrics = for_every_output(*request.metrics, model);
-    model.compile(options);
-  }
-  if (request.learning_rate) {
-    if (!model.optimizer()) throw_missing(model, request, "optimizer");
-    model.optimizer()->set_learning_rate(*request.learning_rate);
-  }
-}
-
 Ports inputs_of(const Model& model) { return make_ports("input", symbols_of(model).first, model.input_names()); }
 
 Ports outputs_of(const Model& model) { return make_ports("output", symbols_of(model).second, model.output_names()); }
+
+bool has_loss(const Model& model) { return !model.compile_options().loss.tree().flatten().empty(); }
 
 bool takes_class_numbers(const Model& model, size_t output) {
   return class_of(loss_of(model, output)).starts_with("Sparse");

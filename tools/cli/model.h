@@ -1,5 +1,5 @@
 #pragma once
-// The model of a request: loaded, compiled and described.
+// The model of a request: loaded and described.
 
 #include <cornu/tools/cli/commands.h>
 #include <cornu/trainer/models/model.h>
@@ -8,8 +8,6 @@ namespace cornu::cli {
 
 /// Applies the seed, the backend, the threads and the mode to the process, and loads the model.
 Ref<Model> open_model(const Request& request);
-/// Replaces those of the model's compile settings that flags name. A model that then has none is an error.
-void compile_by_flags(Model& model, const Request& request);
 
 /// A model's inputs or its outputs.
 struct Ports {
@@ -21,6 +19,8 @@ struct Ports {
 Ports inputs_of(const Model& model);
 Ports outputs_of(const Model& model);
 
+/// Whether any output has a loss. The model must be compiled.
+bool has_loss(const Model& model);
 /// Whether the loss of that output takes class numbers as targets. The model must be compiled.
 bool takes_class_numbers(const Model& model, size_t output);
 

@@ -1,4 +1,5 @@
 #include <cornu/tools/cli/flags.h>
+#include <cornu/tools/cli/literals.h>
 #include <cornu/tools/cli/request_flags.h>
 
 namespace cornu::cli {
@@ -49,14 +50,6 @@ bool take_class_weights(const std::string& text, Request& request) {
   return !text.empty();
 }
 
-/// A number, true, false, or else a string.
-Config to_argument(const std::string& text) {
-  if (text == "true" || text == "false") return text == "true";
-  if (const std::optional<int64_t> whole = to_number<int64_t>(text)) return *whole;
-  if (const std::optional<double> real = to_number<double>(text)) return *real;
-  return text;
-}
-
 bool take_callback(const std::string& text, Request& request) {
   const size_t colon = text.find(':');
   CallbackRequest callback{.name = text.substr(0, colon)};
@@ -64,7 +57,8 @@ bool take_callback(const std::string& text, Request& request) {
     const size_t sign = pair.find('=');
     const std::string key = pair.substr(0, sign);
     if (sign == std::string::npos || key.empty() || callback.arguments.find(key) != nullptr) return false;
-    callback.arguments.set(key, to_argument(pair.substr(sign + 1)));
+    const std::string value = pair.substr(sign + 1);
+    callback.arguments.set(key, parse_literal(value).value_or(value));
   }
   request.callbacks.push_back(callback);
   return !callback.name.empty() && callback.name.find_first_of("=,") == std::string::npos;
@@ -72,20 +66,22 @@ bool take_callback(const std::string& text, Request& request) {
 
 }  // namespace
 
-void add_data_flags(CLI::App& command, Request& request, bool with_targets) {
+void add_data_flags(CLI::App& command, Request& request, bool with_targets, bool runs_steps) {
   const Flags flags(command, "Data (.npy, .npz keyed by input or output name, .csv, or IDX)");
   CLI::Option* x = flags.text("--x", "FILE", request.samples.x, "The inputs");
   if (with_targets) {
     flags.text("--y", "FILE", request.samples.y, "The targets")->needs(x);
     flags.text("--sample-weight", "FILE", request.samples.sample_weight, "A weight for each sample");
   }
-  flags.either("stream", request.stream, "Read each batch from disk; by default for files of over 2 GiB in all");
+  if (runs_steps)
+    flags.either("stream", request.stream, "Read each batch from disk; by default for files of over 2 GiB in all");
   add_table_flags(command, request);
   CLI::Option* images = Flags(command, "Pictures (JPEG and PNG, resized to the model's input)")
                             .text("--images", "FOLDER", request.samples.images,
                                   with_targets ? "One subfolder a class, in place of --x and --y"
                                                : "All pictures under it, in place of --x");
-  images->excludes(x)->excludes("--csv")->excludes("--no-stream");
+  images->excludes(x)->excludes("--csv");
+  if (runs_steps) images->excludes("--no-stream");
   if (with_targets) images->excludes("--sample-weight");
 }
 
@@ -98,7 +94,8 @@ void add_compile_flags(CLI::App& command, Request& request, bool with_optimizer)
         [&request](const std::string& text) { return (request.learning_rate = to_number<double>(text)) >= 0.0; });
   }
   flags.text("--loss", "NAME", request.loss, "The loss of every output, such as mse");
-  flags.names("--metrics", "NAME", request.metrics, "The metrics of every output, such as accuracy");
+  flags.names_or_none("--metrics", "NAME", request.metrics,
+                      "The metrics of every output, such as accuracy; '' for none");
 }
 
 void add_training_flags(CLI::App& command, Request& request) {
@@ -182,20 +179,6 @@ void add_run_flags(CLI::App& command, Request& request, bool runs_steps) {
                return text.empty() || text.ends_with(".json");
              })
       ->expected(0, 1);
-}
-
-void check_usage(const CLI::App& command, const Request& request) {
-  const std::string& name = command.get_name();
-  if (request.samples.empty() && (name == "fit" || name == "evaluate" || name == "predict")) {
-    throw CLI::RequiredError("--x, --csv or --images");
-  }
-  if (request.new_head == 0 && request.samples.images.empty()) {
-    throw CLI::ValidationError("--new-head", "give the number of units, which only --images can tell");
-  }
-  if (name == "fit" && command.count("--validation-freq") > 0 && request.validation.empty() &&
-      request.validation_split == 0) {
-    throw CLI::RequiresError("--validation-freq", "--validation-split, --val-x, --val-csv or --val-images");
-  }
 }
 
 }  // namespace cornu::cli

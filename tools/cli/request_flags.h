@@ -9,12 +9,9 @@ class App;
 
 namespace cornu::cli {
 
-void add_data_flags(CLI::App& command, Request& request, bool with_targets);
+void add_data_flags(CLI::App& command, Request& request, bool with_targets, bool runs_steps);
 void add_training_flags(CLI::App& command, Request& request);
 void add_compile_flags(CLI::App& command, Request& request, bool with_optimizer);
 void add_run_flags(CLI::App& command, Request& request, bool runs_steps);
-
-/// Checks what CLI11's rules between pairs of flags can't say.
-void check_usage(const CLI::App& command, const Request& request);
 
 }  // namespace cornu::cli

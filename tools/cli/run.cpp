@@ -3,6 +3,7 @@
 #include <cornu/callbacks/by_name.h>
 #include <cornu/core/format.h>
 #include <cornu/core/log.h>
+#include <cornu/tools/cli/compiling.h>
 #include <cornu/tools/cli/interruption.h>
 #include <cornu/tools/cli/pictures.h>
 #include <cornu/tools/cli/report.h>
@@ -165,11 +166,7 @@ void save_table(const std::string& path, const Tensor& values, const Samples& sa
 void fit(const Request& request) {
   check_destinations(request, {".keras"});
   const Callbacks requested = make_callbacks(request);
-  Ref<Model> model = open_model(request);
-  compile_by_flags(*model, request);
-  if (const std::string failure = restore_failure(*model); !failure.empty()) {
-    fail("{}\n  --optimizer names another optimizer", failure);
-  }
+  Ref<Model> model = open_compiled_model(request);
   if (request.new_head) model = with_new_head(*model, request);
   if (request.freeze) freeze_layers(*model, request);
   if (!request.samples.images.empty()) settle_classes(*model, request);
@@ -215,8 +212,7 @@ void fit(const Request& request) {
 
 void evaluate(const Request& request) {
   check_destinations(request, {});
-  const Ref<Model> model = open_model(request);
-  compile_by_flags(*model, request);
+  const Ref<Model> model = open_compiled_model(request);
   set_execution(*model, request);
   const Samples samples =
       open_samples(request.samples, request, *model, remembered_schema(*model, request), Targets::Needed);

@@ -127,6 +127,8 @@ void leave_to_schema(data::CsvOptions& options, const Request& request) {
   };
   require_known("--fill-missing", std::exchange(options.fill_missing, false), schema.fill_missing);
   require_known("--standardize", std::exchange(options.standardize, false), schema.standardize);
+  const auto has_labels = [](const data::CsvSchema::Target& target) { return !target.labels.empty(); };
+  require_known("--text-labels", options.text_labels, std::ranges::all_of(schema.targets, has_labels));
 }
 
 void read_table(const std::string& path, const Request& request, const Model& model, Targets targets,
@@ -168,6 +170,26 @@ ArrayTree open_by_sample(const std::string& path, const Request& request) {
   return Array(Tensor::adopt(column.buffer(), {{column.dim(0)}, column.dtype()}));
 }
 
+/// A loss needs targets. Without one, only metrics can use them or their weights.
+void check_use_of_targets(const SampleFiles& files, const Request& request, const Model& model,
+                          const Samples& samples) {
+  const std::string_view flag = &files == &request.validation ? "--val-y" : "--y";
+  if (has_loss(model)) {
+    if (!samples.y.is_none()) return;
+    fail("{}: the model's loss needs targets for these samples; give them with {}", files.x, flag);
+  }
+  const CompileOptions options = model.compile_options();
+  if (!options.weighted_metrics.tree().flatten().empty()) return;
+  const auto require_absent = [&](std::string_view idle, bool given) {
+    if (given)
+      fail("{}: the model has no loss, so {} has no effect; leave it out, or name a loss with --loss", request.model,
+           idle);
+  };
+  require_absent(flag, !files.y.empty() && options.metrics.tree().flatten().empty());
+  require_absent("--sample-weight", !files.sample_weight.empty());
+  require_absent("--class-weight", !request.class_weight.empty());
+}
+
 }  // namespace
 
 Batch Samples::load() const {
@@ -182,6 +204,12 @@ Samples open_samples(const SampleFiles& files, const Request& request, const Mod
   const std::string& x_path = files.table.empty() ? files.x : files.table;
   if (!files.table.empty()) {
     if (!data::is_table(x_path)) fail("{}: not a CSV table; give arrays with --x and --y", x_path);
+    if (targets == Targets::Unused && schema && !request.csv.target.empty()) {
+      fail(
+          "{}: the model remembers its columns, so --target has no effect on predict; leave it out, or add "
+          "--forget-columns",
+          request.model);
+    }
     read_table(x_path, request, model, targets, samples);
   } else if (data::is_table(x_path)) {
     read_table(x_path, request, model, Targets::Unused, samples);
@@ -189,10 +217,7 @@ Samples open_samples(const SampleFiles& files, const Request& request, const Mod
     samples.x = bind_by_name(data::open_arrays(x_path), inputs_of(model), x_path);
   }
   if (!files.y.empty()) samples.y = bind_by_name(open_by_sample(files.y, request), outputs_of(model), files.y);
-  if (targets == Targets::Needed && samples.y.is_none() && !model.compile_options().loss.tree().flatten().empty()) {
-    fail("{}: the model's loss needs targets for these samples; give them with {}", x_path,
-         &files == &request.validation ? "--val-y" : "--y");
-  }
+  if (targets == Targets::Needed) check_use_of_targets(files, request, model, samples);
   if (!files.sample_weight.empty()) {
     const ArrayTree weights = open_by_sample(files.sample_weight, request);
     samples.sample_weight = weights.is_leaf() ? weights : bind_by_name(weights, outputs_of(model), files.sample_weight);

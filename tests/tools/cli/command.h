@@ -63,6 +63,13 @@ class Command : public ::testing::Test {
     return nlohmann::json::parse(file_content(file("r.json")));
   }
 
+  /// Expects the run to end with that status, and with each of the parts in its message.
+  void expect_refusal(const std::string& arguments, int status, const std::vector<std::string>& parts) const {
+    const Outcome outcome = run(arguments);
+    EXPECT_EQ(outcome.status, status) << arguments;
+    for (const std::string& part : parts) EXPECT_THAT(outcome.err, HasSubstr(part)) << arguments;
+  }
+
   double slope(const std::string& name) const { return load_model(file(name))->get_weights()[0].item(); }
 
   /// Saves a softmax over three classes from two features, with these weights.

@@ -1,6 +1,10 @@
 // The flags that watch a run: --callback, --plot and --profile, and the drawing of a model.
 
+#include <cornu/core/format.h>
+
 #include "tests/tools/cli/command.h"
+
+#include <algorithm>
 
 namespace cornu::testing {
 namespace {
@@ -17,6 +21,19 @@ TEST_F(Command, CallbacksTakeNumbersTruthsAndStrings) {
   EXPECT_THAT(file_content(file("a:b=c.csv")), StartsWith("epoch;loss"));
   EXPECT_NEAR(slope("at_01.keras"), 0.3, 1e-6);
   EXPECT_EQ(run("fit --callback TerminateOnNaN line.keras --x x.npy --y y.npy").status, 0);
+}
+
+TEST_F(Command, CallbacksTakeLiteralsAsJsonOrPythonSpellsThem) {
+  const std::string stopping = kFitLine + "--epochs 9 --callback EarlyStopping:monitor=loss,min_delta=7.0,baseline=";
+  for (const std::string none : {"None", "null"}) EXPECT_EQ(report(stopping + none)["steps"], 3) << none;
+  for (const std::string truth : {"True", "true", "False", "false"}) {
+    const std::string logged = kFitLine + "--callback CSVLogger:filename=log.csv";
+    report(logged);
+    report(strformat("{},append={}", logged, truth));
+    EXPECT_EQ(std::ranges::count(file_content(file("log.csv")), '\n'), truth.ends_with("rue") ? 3 : 2) << truth;
+  }
+  report(kFitLine + "--callback CSVLogger:filename=./None");
+  EXPECT_THAT(file_content(file("None")), StartsWith("epoch,loss"));
 }
 
 TEST_F(Command, ABadCallbackOrPictureStopsTheRunBeforeItStarts) {
