@@ -162,6 +162,27 @@ Ref<Model> model_from(const io::InputFile& file, const LoadOptions& options) {
   return layer.as<Model>();
 }
 
+/// Only the model that the archive describes can tell in which order tf.keras saved the layers.
+std::unique_ptr<TfKerasLayout> layout_in(const io::ZipReader& archive, const hdf5::Reader& weights, const Layer& model,
+                                         std::string_view file_name) {
+  const Config saved = read_json(archive, kConfigMember);
+  try {
+    const Config object = upgraded_from_tf_keras(saved);
+    const LayerReader reader;
+    const UninitializedWeights uninitialized(within_stored(weights));
+    const Ref<Layer> twin = reader.read(object);
+    const Config* build_config = object.find("build_config");
+    if (build_config != nullptr && !twin->built()) build_from_config(*twin, *build_config);
+    return std::make_unique<TfKerasLayout>(model, *twin, object);
+  } catch (const ArgumentError& error) {
+    write_log(LogLevel::Warning,
+              strformat("{}: its own model can't be made, so the weights are taken in this model's order of layers. "
+                        "In a model with branches, tf.keras may have saved them in another. The cause: {}",
+                        file_name, error.what()));
+    return std::make_unique<TfKerasLayout>(model, Config());
+  }
+}
+
 void weights_from(Layer& model, const io::InputFile& file) {
   if (!model.built() && model.weights().empty()) {
     fail<StateError>("{} is not built yet, so it has no weights to load: call it, or use build_for", model.describe());
@@ -170,7 +191,7 @@ void weights_from(Layer& model, const io::InputFile& file) {
     const auto archive = io::is_zip(file) ? std::optional(open_archive(file)) : std::nullopt;
     const hdf5::Reader weights(archive ? archive->open(kWeightsMember) : file);
     const auto layout =
-        archive && is_from_tf_keras(*archive) ? std::make_unique<TfKerasLayout>(model, Config()) : nullptr;
+        archive && is_from_tf_keras(*archive) ? layout_in(*archive, weights, model, file.name()) : nullptr;
     const Matching matching(model, weights, layout.get());
     // A trial read stands in for a second copy of the weights: after it, nothing in the file can cause a failure.
     for (const auto& entry : weights.arrays()) weights.verify(entry.first);

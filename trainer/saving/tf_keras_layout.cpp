@@ -9,6 +9,25 @@ namespace cornu::saving {
 
 TfKerasLayout::TfKerasLayout(const Layer& model, const Config& object) { place(model, object, ""); }
 
+TfKerasLayout::TfKerasLayout(const Layer& model, const Layer& twin, const Config& object) {
+  const TfKerasLayout theirs(twin, object);
+  std::unordered_map<std::string, const Layer*> by_prefix;
+  for_each_placed(model, [&](const PlacedLayer& placed) { by_prefix.emplace(placed.prefix, placed.layer); });
+  std::unordered_map<const Layer*, const Layer*> ours;
+  for_each_placed(twin, [&](const PlacedLayer& placed) {
+    const auto found = by_prefix.find(placed.prefix);
+    if (found == by_prefix.end()) return;
+    ours.emplace(placed.layer, found->second);
+    prefixes_.emplace(found->second, theirs.prefix_of(placed));
+  });
+  for (const auto& [parent, children] : theirs.children_) {
+    if (!ours.contains(parent)) continue;
+    for (const Layer* child : children) {
+      if (ours.contains(child)) children_[ours[parent]].push_back(ours[child]);
+    }
+  }
+}
+
 void TfKerasLayout::place(const Layer& layer, const Config& object, const std::string& prefix) {
   if (!prefixes_.emplace(&layer, prefix).second) return;
   if (!is_tagged(object, "Functional") && !is_tagged(object, "Sequential")) {

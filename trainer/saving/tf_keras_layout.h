@@ -11,8 +11,10 @@ namespace cornu::saving {
 /// always arrive at, since tf.keras saves each argument of a call by name.
 class TfKerasLayout {
  public:
-  /// `object` is the model's upgraded config, or null if the model was not made from the file.
+  /// `object` is the upgraded config that the model was made from. With null, the model's own order is taken.
   TfKerasLayout(const Layer& model, const Config& object);
+  /// For a model of the same structure as `twin`, which was made from `object`. The layers' names may differ.
+  TfKerasLayout(const Layer& model, const Layer& twin, const Config& object);
 
   const std::string& prefix_of(const PlacedLayer& placed) const;
   /// The trainable variables of the model, or of a model in it, in the order of its optimizer's slots.

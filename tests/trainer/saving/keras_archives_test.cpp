@@ -95,6 +95,31 @@ TEST(TfKerasArchive, PredictsAndTrainsOnAsTensorFlowDidAndIsSavedInTheNewForm) {
   EXPECT_EQ(log.warnings, std::vector<std::string>());
 }
 
+TEST(TfKerasArchive, GivesItsWeightsAndSlotsToTheRightLayersOfAnotherModel) {
+  const CapturedLog log;
+  for (const std::string name : {"tf_keras_stack", "tf_keras_graph"}) {
+    SCOPED_TRACE(name);
+    const Ref<Model> model = load_model(model_to_bytes(*load_model(sample(name + ".keras"))));
+    expect_to_go_on_as_keras(*model, name);
+    model->load_weights(sample(name + ".keras"));
+    expect_to_go_on_as_keras(*model, name);
+  }
+  EXPECT_EQ(log.warnings, std::vector<std::string>());
+}
+
+TEST(TfKerasArchive, WarnsThatWeightsAreTakenInOrderIfItsModelCannotBeMade) {
+  const TemporaryFolder folder;
+  Members members(sample("tf_keras_stack.keras"));
+  members.replace("config.json", R"("class_name": "Dense")", R"("class_name": "Unheard")");
+  members.save(folder.file("a.keras"));
+  const Ref<Model> model = clone_model(*load_model(sample("tf_keras_stack.keras")));
+  const CapturedLog log;
+  model->load_weights(folder.file("a.keras"));
+  expect_predictions(*model, "tf_keras_stack", "y");
+  ASSERT_FALSE(log.warnings.empty());
+  EXPECT_NE(log.warnings[0].find("Unheard"), std::string::npos) << log.warnings[0];
+}
+
 TEST(TfKerasArchive, RefusesWhatWouldComputeSomethingElse) {
   const TemporaryFolder folder;
   for (const auto& [from, to, named] : {std::tuple{R"("sigmoid")", R"("hard_sigmoid")", "hard_sigmoid"},
