@@ -8,6 +8,7 @@
 #include <cornu/backends/cpu/thread_pool.h>
 #include <cornu/core/fork.h>
 #include <cornu/core/format.h>
+#include <cornu/core/passes/passes.h>
 #include <cornu/core/settings.h>
 
 #include <algorithm>
@@ -68,6 +69,8 @@ class CpuBackend final : public Backend {
   std::unique_ptr<Executable> compile(Computation computation, Mode mode, int threads) const override {
     const Busy busy;
     const auto code = mode == Mode::Jit ? std::make_shared<MachineCode>() : nullptr;
+    // Machine code hides a few more operations behind its loads. The interpreter pays for each.
+    if (code) computation.graph = passes::recompute_centred(computation.graph, machine().cache_bytes / 2);
     const auto lower_nest = [&](const kernel::LoopNest& nest) { return code ? code->add(nest) : interpret(nest); };
     plan::Plan plan = plan::make_plan(computation, {threads, machine().cache_bytes, &lower_routine, lower_nest});
     plan_lookahead(plan, machine().cache_bytes);

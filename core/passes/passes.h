@@ -13,7 +13,7 @@ namespace cornu::passes {
 /// Whether a node that has a decomposition is to stay as it is.
 using Claims = FunctionRef<bool(const ir::Graph&, const ir::Node&)>;
 
-/// All of the passes below, in order.
+/// All of the passes below but the last, in order.
 ir::Graph optimize(const ir::Graph& graph, Claims claims);
 ir::Graph optimize(const ir::Graph& graph, const Backend& backend);
 
@@ -61,5 +61,14 @@ ir::Graph hoist_products(const ir::Graph& graph);
 /// Marks the float32 products and convolutions whose operands were all cast from bfloat16, and since then only moved
 /// about. A backend may give those to half-precision instructions without changing any term of their sums.
 ir::Graph find_bfloat16_products(const ir::Graph& graph);
+
+/// An array that is centred by a statistic of all its rows has to be in memory. So each reader of what is cheaply made
+/// from it gets its own copy of those steps, to fuse with, and their results need no memory. Smaller arrays are left
+/// alone.
+///
+///     z = (x - mean(x)) * r;  f(z);  g(z)   ->   f((x - mean(x)) * r);  g((x - mean(x)) * r)
+///
+/// It suits only a backend that rounds each sum and product by itself, so that the copies agree to the last bit.
+ir::Graph recompute_centred(const ir::Graph& graph, size_t least_bytes);
 
 }  // namespace cornu::passes

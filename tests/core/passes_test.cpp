@@ -31,6 +31,22 @@ std::string outline(const ir::Graph& graph) {
   return names;
 }
 
+TEST(Passes, RecomputeOnlyWhatIsCheaplyMadeFromALargeArrayCentredOverItsRows) {
+  const auto recomputed = [](int64_t axis, size_t least_bytes) {
+    const ir::Graph graph = optimized({{64, 32}}, [&](Inputs x) {
+      const Tensor z = ops::relu(x[0] - ops::mean(x[0], axis, true));
+      const Tensor costly = ops::exp(z);
+      return Tensors{ops::sin(costly), ops::cos(costly), ops::tanh(z)};
+    });
+    const ir::Graph result = passes::recompute_centred(graph, least_bytes);
+    ir::verify(result);
+    return outline(result);
+  };
+  EXPECT_EQ(recomputed(0, 8192), "reduce_sum mul sub relu exp sin cos sub relu tanh");
+  EXPECT_EQ(recomputed(0, 8193), "reduce_sum mul sub relu exp sin cos tanh");
+  EXPECT_EQ(recomputed(1, 8192), "reduce_sum mul sub relu exp sin cos tanh");
+}
+
 TEST(Passes, LeaveOnlyTheWork) {
   struct Row {
     Tensor (*function)(const Tensor&);

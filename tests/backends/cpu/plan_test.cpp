@@ -192,6 +192,25 @@ TEST(CpuPlan, ScansOnSeveralThreadsAreRight) {
   }
 }
 
+TEST(CpuPlan, BatchNormalizationKeepsNoArrayButItsInput) {
+  const auto normalize = [](std::span<const Tensor> x) {
+    const Tensor y = ops::batch_normalization_training(x[0], -1, x[1], x[2], 1e-3).y;
+    return Tensors{ops::sum(ops::general_relu(y, 0, 1), 1)};
+  };
+  const Tensors inputs{random_tensor({30000, 24}, 1, 2, 5), random_tensor({24}, 2), random_tensor({24}, 3)};
+  const auto gradients = [&](std::span<const Tensor> x) { return weighted_gradients(normalize, x); };
+  const auto arena_in = [&](Mode mode) {
+    const ScopedSetting setting({"cpu", mode, 2});
+    return stats_for([&](const Tensors& x) { return gradients(x); }, inputs).arena_bytes;
+  };
+  // The gradient that has passed the ReLU waits in memory for its sums.
+  const auto bytes = static_cast<int64_t>(inputs[0].spec().bytes());
+  EXPECT_LT(arena_in(Mode::Jit), 3 * bytes / 2);
+  EXPECT_GT(arena_in(Mode::Graph), 2 * bytes);
+  EXPECT_TRUE(results_agree(run_in({"cpu", Mode::Jit, 5}, gradients, inputs),
+                            run_in({"cpu", Mode::Graph, 5}, gradients, inputs), 1e-5));
+}
+
 TEST_P(PlanTest, TheCallersFloatingPointModesSurvive) {
   const Tensor x = random_tensor({100000}, 3);
   const auto third = jit([](const Tensor& v) { return v / 3; });
