@@ -14,13 +14,16 @@ namespace {
 using ir::Op;
 using plan::Use;
 
-/// With fewer channels than this, oneDNN's vectors are mostly empty, and a product over patches is faster.
-constexpr int64_t kFewestChannels = 8;
-
 /// The convolution in oneDNN, or null.
 std::shared_ptr<onednn::Convolution> find_convolution(const ConvolutionSpec& spec) {
   if (spec.channels < kFewestChannels) return nullptr;
   return onednn::Convolution::find(spec.op, spec.window, spec.channels, spec.filters);
+}
+
+/// Whether the patches are hardly larger than the kernel. A product over them then beats oneDNN, which would reorder
+/// the kernel at every step, and add up a copy of its gradient for every tile.
+bool has_few_pixels(const ConvolutionSpec& spec) {
+  return spec.window.groups == 1 && spec.images * Shape(spec.window.output()).numel() <= 4 * spec.filters;
 }
 
 /// Adds the call that makes an operand's images bfloat16.
@@ -109,7 +112,7 @@ bool claims_convolution(const ir::Graph& graph, const ir::Node& node) {
     return false;
   ConvolutionSpec spec = spec_of(node, first, second, result.shape);
   spec.window.fits_bfloat16 = false;  // Float32 is what every processor can fall back on.
-  return suits_winograd(spec) || suits_direct_sum(spec) || find_convolution(spec) != nullptr;
+  return suits_winograd(spec) || suits_direct_sum(spec) || (!has_few_pixels(spec) && find_convolution(spec) != nullptr);
 }
 
 void lower_convolution(plan::RoutineBuilder& builder) {

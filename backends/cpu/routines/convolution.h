@@ -20,6 +20,9 @@ struct ConvolutionSpec {
   int64_t& summed_axis() { return op == ir::Op::Conv ? channels : op == ir::Op::ConvInputGrad ? filters : images; }
 };
 
+/// With fewer channels than this, vectors of them are mostly empty, and a product over patches is faster.
+inline constexpr int64_t kFewestChannels = 8;
+
 inline bool fills_vectors(int64_t floats) { return floats * 4 % machine().vector_bytes == 0; }
 
 bool suits_winograd(const ConvolutionSpec& spec);

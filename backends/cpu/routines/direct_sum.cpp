@@ -169,7 +169,12 @@ class DirectSum final : public Routine {
 
   static PaddedImage gradient_of(const ConvolutionSpec& spec) {
     const Ints none(spec.window.size.size());
-    return {spec.window.output(), spec.filters, none, none, pairing_of(spec)};
+    const Ints& sizes = spec.window.output();
+    // Its last pixel is read in whole vectors too.
+    Ints spare = none;
+    const int64_t slab_bytes = Shape(sizes).numel() / sizes[0] * spec.filters * static_cast<int64_t>(sizeof(float));
+    if (!fills_vectors(spec.filters)) spare[0] = (machine().vector_bytes + slab_bytes - 1) / slab_bytes;
+    return {sizes, spec.filters, none, spare, pairing_of(spec)};
   }
 
   static PaddedImage source_of(const ConvolutionSpec& spec) {
@@ -233,10 +238,10 @@ class DirectSum final : public Routine {
 bool suits_direct_sum(const ConvolutionSpec& spec) {
   const ir::attr::Window& w = spec.window;
   const bool back = spec.op == Op::ConvInputGrad;
-  if (w.groups != 1 || !fills_vectors(back ? spec.channels : spec.filters)) return false;
+  // Going back to a few channels would leave most lanes empty, where a product over patches has a lane for each tap
+  // too.
+  if (w.groups != 1 || (back && spec.channels < kFewestChannels && !fills_vectors(spec.channels))) return false;
   if (w.fits_bfloat16 && ConvolutionSpec(spec).summed_axis() % 2 != 0) return false;
-  // With AVX-512, oneDNN is the better choice in float32 once the channels are more than a panel.
-  if (machine().vector_bytes == 64 && spec.channels > 64 && !w.fits_bfloat16) return false;
   // The whole kernel is walked for every few pixels; and each thread copies a padded image, mostly of real pixels.
   const auto kernel_bytes = static_cast<size_t>(w.taps() * spec.channels * spec.filters) * sizeof(float);
   for (size_t axis = 0; axis < w.size.size(); ++axis) {

@@ -15,6 +15,8 @@ using plan::Use;
 constexpr int64_t kFewRows = 64;
 /// Bringing this much of B to every thread takes longer than a barrier.
 constexpr size_t kLeastBytesToDivide = size_t{256} << 10U;
+/// With this many, it is best that each thread of a loop reads its own packed panels of B at every step.
+constexpr int64_t kPanelsToShare = 8;
 /// Putting bfloat16 numbers in pairs is a pass over both operands, which a product with a short side can't repay.
 constexpr int64_t kLeastToPair = 16;
 /// In fewer cycles, little memory could arrive.
@@ -98,7 +100,9 @@ class MatMul final : public Routine {
   Matrix left(const void* a) const { return flags_.transpose_a ? Matrix{a, 1, m_} : Matrix{a, k_, 1}; }
   Matrix right(const void* b) const { return flags_.transpose_b ? Matrix{b, 1, k_} : Matrix{b, n_, 1}; }
   int64_t panels() const { return (n_ + kernels_.panel - 1) / kernels_.panel; }
-  bool has_own_rows_of_b() const { return cut_ == Cut::Panels && flags_.transpose_b && n_ % kernels_.panel == 0; }
+  bool has_own_rows_of_b() const {
+    return cut_ == Cut::Panels && (packed_ || (flags_.transpose_b && n_ % kernels_.panel == 0));
+  }
 
   const ProductKernels& choose_kernels() const {
     const VectorKernels& all = machine().kernels;
@@ -116,15 +120,21 @@ class MatMul final : public Routine {
     // that it goes on to update, if B is a weight. But a loop keeps its B in every thread's cache if it fits there.
     const size_t large = builder.is_invariant(1) ? machine().cache_bytes : kLeastBytesToDivide;
     if (!flags_.transpose_a && m_ <= kFewRows && static_cast<size_t>(k_ * n_ * element_) >= large) {
-      return !flags_.transpose_b && k_ >= 8 * m_ ? Cut::Summands : Cut::Panels;
+      const bool keeps_panels = repeats_b(builder) && panels() >= kPanelsToShare;
+      return !flags_.transpose_b && k_ >= 8 * m_ && !keeps_panels ? Cut::Summands : Cut::Panels;
     }
     return m_ < 12 && panels() > m_ ? Cut::Panels : Cut::Rows;
   }
 
   /// A B that many tiles or a loop's steps will use is packed by a call of its own.
   bool packs_once(const plan::RoutineBuilder& builder) const {
-    if (cut_ != Cut::Rows || flags_.transpose_a || suits_onednn(m_, n_, k_)) return false;
-    return m_ > kFewRows || (builder.is_invariant(1) && !builder.is_invariant(0));
+    if (flags_.transpose_a || suits_onednn(m_, n_, k_)) return false;
+    if (cut_ == Cut::Panels) return repeats_b(builder);
+    return cut_ == Cut::Rows && (m_ > kFewRows || repeats_b(builder));
+  }
+
+  static bool repeats_b(const plan::RoutineBuilder& builder) {
+    return builder.is_invariant(1) && !builder.is_invariant(0);
   }
 
   /// oneDNN is at its best on large products, most of all with AVX-512, unless the left operand is transposed.

@@ -51,7 +51,7 @@ struct Product {
 /// i is `a[a_rows[i] + a_runs[r] + j * a_step]`. Row i of C starts at `c + c_rows[i]`.
 struct ScatteredProduct {
   int64_t m;
-  /// A whole number of vectors.
+  /// B's rows are read in whole vectors, and so perhaps beyond this. C's are not.
   int64_t n;
   int64_t runs;
   int64_t run_length;

@@ -214,7 +214,10 @@ class Multiplier {
           }
         }
       }
-      columns_done = whole;
+      for (int64_t row = 0; whole < columns && row < depth; ++row) {
+        move_row(place(row, whole), b + (row * row_stride) + whole, columns - whole, false);
+      }
+      columns_done = columns;
     } else {
       rows_done = row_stride == 1 ? depth / 4 * 4 : 0;
       for (; columns_done + 4 <= columns; columns_done += 4) {

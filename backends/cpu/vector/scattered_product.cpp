@@ -3,12 +3,28 @@
 #include <cornu/backends/cpu/vector/kernels.h>
 #include <cornu/backends/cpu/vector/product_piece.h>
 
+#ifdef __AVX512F__
+#include <immintrin.h>
+#endif
+
 // NOLINTBEGIN(modernize-avoid-c-arrays): see kernels.h.
 namespace cornu::cpu::CORNU_INSTRUCTION_SET {
 namespace {
 
 /// A narrow piece has more rows, so that there are enough sums in flight to hide each one's latency.
 constexpr int rows_beside(int vectors) { return vectors == 1 ? 11 : 2 * vectors == kVectors ? 8 : kRows; }
+
+/// Stores or adds only the first `count` lanes.
+[[gnu::always_inline]] inline void write_lanes(float* to, Vector<float>::Type value, int64_t count, bool adds) {
+#ifdef __AVX512F__
+  const auto mask = static_cast<__mmask16>((1U << static_cast<unsigned>(count)) - 1);
+  _mm512_mask_storeu_ps(to, mask, adds ? _mm512_maskz_loadu_ps(mask, to) + value : value);
+#else
+  float lanes[kLanes<float>];  // AVX2's masked stores are slow on some processors.
+  Vector<float>::store(lanes, value);
+  move_row<float, kLanes<float> / 2>(to, lanes, count, adds);
+#endif
+}
 
 /// `Rows` rows of C from `first`, in the panel that starts at `column`.
 template <Terms Kind, int Rows, int Vectors>
@@ -32,6 +48,18 @@ template <Terms Kind, int Rows, int Vectors>
   }
   float* const c = p.c + column;
   const int64_t* const c_rows = p.c_rows + first;
+  if (const int64_t last = p.n - column - ((Vectors - 1) * kLanes<float>); last < kLanes<float>) {
+#pragma GCC unroll 16
+    for (int i = 0; i < Rows; ++i) {
+      float* to = c + c_rows[i];
+#pragma GCC unroll 8
+      for (int j = 0; j < Vectors - 1; ++j, to += kLanes<float>) {
+        V::store(to, p.accumulate ? V::load(to) + sums.values[i][j] : sums.values[i][j]);
+      }
+      write_lanes(to, sums.values[i][Vectors - 1], last, p.accumulate);
+    }
+    return;
+  }
   const auto write = [&](auto adds) __attribute__((always_inline)) {
 #pragma GCC unroll 16
     for (int i = 0; i < Rows; ++i) {
@@ -82,7 +110,8 @@ void multiply_scattered(const ScatteredProduct& p) {
   const int64_t whole = p.n / kPanelOf<float>;
   const int64_t rest = p.n % kPanelOf<float>;
   if (whole > 0) scattered_panels<Kind>(p, {p.b, 0, whole}, kVectors);
-  if (rest > 0) scattered_panels<Kind>(p, {p.b + (whole * p.b_panel), p.n - rest, 1}, rest / kLanes<float>);
+  if (rest > 0)
+    scattered_panels<Kind>(p, {p.b + (whole * p.b_panel), p.n - rest, 1}, (rest + kLanes<float> - 1) / kLanes<float>);
 }
 
 }  // namespace

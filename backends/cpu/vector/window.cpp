@@ -125,11 +125,15 @@ template <class F>
   }
 }
 
-/// Calls `visit(vector, channel)` on whole vectors of channels, and then on single ones. `vector` says which.
+/// Calls `visit(vector, channel)` on whole vectors of channels, then on fours, and then on single ones. `vector` says
+/// which.
 template <class T, class F>
 [[gnu::always_inline]] inline void for_each_vector(int64_t channels, F visit) {
   int64_t channel = 0;
   for (; channel + kLanes<T> <= channels; channel += kLanes<T>) visit(Vector<T>(), channel);
+  if constexpr (kLanes<T> > 4) {
+    for (; channel + 4 <= channels; channel += 4) visit(Vector<T, 4>(), channel);
+  }
   for (; channel < channels; ++channel) visit(Vector<T, 1>(), channel);
 }
 

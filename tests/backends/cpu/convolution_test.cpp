@@ -97,8 +97,8 @@ TEST(DirectSum, AgreesWithTheReferenceOnRandomWindows) {
                              draw(0, rank == 1 ? 90 : 48 / rank / rank));
     }
     const int64_t images = draw(1, 5);
-    const int64_t channels = Ints{1, 3, 8, 16, 24}[draw(0, 4)];
-    const int64_t filters = Ints{5, 8, 16, 40, 80}[draw(0, 4)];
+    const int64_t channels = Ints{1, 3, 8, 16, 21, 24, 70}[draw(0, 6)];
+    const int64_t filters = Ints{1, 5, 8, 16, 40, 67, 80}[draw(0, 6)];
     const auto tensor = [&](Ints dims, int64_t lead, const Ints& tail) {
       if (lead > 0) dims.insert(dims.begin(), lead);
       dims.insert(dims.end(), tail.begin(), tail.end());
@@ -123,7 +123,18 @@ TEST(DirectSum, AgreesWithTheReferenceOnRandomWindows) {
           << ir::to_string(window);
     }
   }
-  EXPECT_GT(direct, 20);
+  EXPECT_GT(direct, 200);
+}
+
+TEST(CpuConvolution, SmallImagesGoToOneDnnInALargeBatchAndToAProductInASmallOne) {
+  const auto convolve = [](std::span<const Tensor> x) { return Tensors{ops::conv(x[0], x[1], 2, "same")}; };
+  for (const int64_t images : {2, 40}) {
+    const Tensors inputs{random_tensor({images, 5, 5, 32}, 1), random_tensor({3, 3, 32, 48}, 2, -0.1, 0.1)};
+    const ScopedSetting setting({"cpu", Mode::Graph});
+    const std::string plan = jit([&](const Tensors& x) { return convolve(x); }).program(inputs)->explain();
+    EXPECT_THAT(plan, ::testing::HasSubstr(images == 2 ? "patches" : "oneDNN conv"));
+    EXPECT_TRUE(agrees_with_reference(convolve, inputs, {.threads = {1, 5}})) << images;
+  }
 }
 
 }  // namespace

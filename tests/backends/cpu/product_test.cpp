@@ -80,5 +80,21 @@ TEST(CpuProduct, IsRightWhenThreadsDivideAWeightThatIsThenUpdated) {
   }
 }
 
+TEST(CpuProduct, IsRightForAMatrixThatALoopRepeatsAndNoCacheHolds) {
+  // There and back through a matrix of over 2 MiB, whose sides end inside a panel.
+  const auto recur = [](std::span<const Tensor> x) {
+    const auto cell = [&](const TensorTree& carry, const TensorTree& input) {
+      const Tensor wide = ops::tanh(ops::matmul(carry.leaf() + input.leaf(), x[1]));
+      const Tensor next = ops::tanh(ops::matmul(wide, ops::transpose(x[1])));
+      return ops::ScanResult{next, next};
+    };
+    return Tensors{ops::scan(cell, ops::zeros_like(x[0][0]), x[0]).ys.leaf()};
+  };
+  for (const int64_t rows : {1, 13}) {
+    const Tensors inputs{random_tensor({3, rows, 530}, 1), random_tensor({530, 1100}, 2, -0.03, 0.03)};
+    EXPECT_TRUE(agrees_with_reference(recur, inputs, {.gradients = false, .threads = {1, 2, 5}})) << rows;
+  }
+}
+
 }  // namespace
 }  // namespace cornu::testing
