@@ -41,6 +41,13 @@ const std::string& saved_name(const ClassInfo& info) {
   return info.registered_name.empty() ? info.class_name : info.registered_name;
 }
 
+/// The name by which people ask for the class: "rmsprop", not its snake case "rm_sprop".
+std::string usual_name(const ClassInfo& info) {
+  if (info.module.empty()) return info.registered_name;
+  const std::string lower = lower_case(info.class_name);
+  return std::ranges::count(info.aliases, lower) > 0 ? lower : snake_case(info.class_name);
+}
+
 /// The first class of the family that `matches` accepts. If there is none, the error lists what `shown` calls each.
 const ClassInfo& find_in_family(std::string_view family, std::string_view wanted,
                                 FunctionRef<bool(const ClassInfo&)> matches,
@@ -201,7 +208,7 @@ std::shared_ptr<void> object_from_name(std::string_view family, std::string_view
         return saved_name(info) == name || snake_case(saved_name(info)) == name ||
                std::ranges::find(info.aliases, name) != info.aliases.end();
       },
-      [](const ClassInfo& info) { return info.module.empty() ? info.registered_name : snake_case(info.class_name); });
+      &usual_name);
   return construct_named(found, Config::dict());
 }
 

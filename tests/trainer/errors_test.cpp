@@ -72,7 +72,7 @@ TEST_P(TrainerErrors, BadCallsChangeNothing) {
       {[&] { model.fit(source, {.batch_size = 2}); }, {"batch_size", "source"}},
       {[&] { model.fit(source, {.validation_split = 0.5}); }, {"validation_split", "source"}},
       {[&] { model.fit(endless); }, {"never ends", "steps_per_epoch"}},
-      {[&] { model.compile({.optimizer = "adamm"}); }, {"adamm"}},
+      {[&] { model.compile({.optimizer = "adamm"}); }, {"adamm", " rmsprop,"}},
       {[&] { model.compile({.loss = "msee"}); }, {"msee"}},
       {[&] { model.compile({.loss = "mse", .metrics = {"acuracy"}}); }, {"acuracy"}},
       {[&] { model.compile({.loss = "mse", .metrics = {twice}, .weighted_metrics = {twice}}); }, {"twice"}},
