@@ -172,7 +172,9 @@ class MatMul final : public Routine {
   }
 
   void multiply(const Product& p) const {
-    suits_onednn(p.m, p.n, p.k) && !is_exiting() ? onednn::multiply(p) : kernels_.multiply(p);
+    // oneDNN would spend a third of its time turning B round.
+    const bool swaps = flags_.transpose_b && has_few_rows(p);
+    suits_onednn(p.m, p.n, p.k) && !swaps && !is_exiting() ? onednn::multiply(p) : kernels_.multiply(p);
   }
 
   ir::attr::MatMul flags_;

@@ -47,6 +47,12 @@ struct Product {
   Lookahead* lookahead = nullptr;
 };
 
+/// Whether it is less work to transpose A and C than B.
+[[gnu::always_inline]] inline bool has_few_rows(const Product& p) {
+  constexpr int64_t kMostRows = 256;
+  return p.m <= kMostRows && 2 * p.m * (p.n + p.k) <= p.k * p.n;
+}
+
 /// A float32 product whose A is scattered over an image. Its inner axis is cut into runs, and element j of run r in row
 /// i is `a[a_rows[i] + a_runs[r] + j * a_step]`. Row i of C starts at `c + c_rows[i]`.
 struct ScatteredProduct {

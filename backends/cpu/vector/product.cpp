@@ -126,8 +126,7 @@ class Multiplier {
  private:
   /// A transposed B would have to be turned round. If A has few rows, it is less work to turn round A and the result.
   static bool is_better_swapped(const Product& p) {
-    return !p.b_is_packed && p.b.row_stride == 1 && p.b.column_stride > 1 && 2 * p.m >= kLanes<T> && p.m <= 64 &&
-           2 * p.m * (p.n + p.k) <= p.k * p.n;
+    return !p.b_is_packed && p.b.row_stride == 1 && p.b.column_stride > 1 && 2 * p.m >= kLanes<T> && has_few_rows(p);
   }
 
   [[gnu::noinline]] static void multiply_swapped(const Product& p) {

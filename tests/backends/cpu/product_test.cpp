@@ -49,8 +49,9 @@ TEST(CpuProduct, IsRightForATransposedLeftOperandOfAnyShape) {
 TEST(CpuProduct, IsRightForFewRowsByATransposedRightOperand) {
   const auto back = [](std::span<const Tensor> x) { return Tensors{ops::matmul(x[0], ops::transpose(x[1]))}; };
   for (const DType dtype : {DType::Float32, DType::Float64}) {
-    // The last result is too wide to be turned round in one go.
-    for (const auto& [m, k, n] : {std::tuple{4, 33, 21}, {16, 128, 64}, {23, 601, 131}, {62, 150, 1803}}) {
+    // The last two results are too wide to be turned round in one go.
+    for (const auto& [m, k, n] :
+         {std::tuple{4, 33, 21}, {16, 128, 64}, {23, 601, 131}, {62, 150, 1803}, {134, 530, 810}}) {
       const Tensors inputs{random_tensor({m, k}, 1, -0.25, 0.25, dtype), random_tensor({n, k}, 2, -1, 1, dtype)};
       EXPECT_TRUE(results_agree(run_in({"cpu", Mode::Graph}, back, inputs),
                                 run_in({"reference", Mode::Eager}, back, inputs), 1e-5))
